@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from eraselora.bfe.tags import clean_tags, kind, kinds
-from eraselora.photos.resize import proxy, resize_mask, size_of
-from eraselora.photos.shapes import share
+from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.shapes import share
 from eraselora.scene import Instance, Mask, Scene, union
 
 if TYPE_CHECKING:

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 from eraselora.adapter import Adapter
 from eraselora.bfe.tags import clean_tags
-from eraselora.brsa.clock import Clock
-from eraselora.draft import draft
+from eraselora.compose.canvas import Canvas
 from eraselora.errors import EraseError
 from eraselora.events import Progress, Result
-from eraselora.photos.canvas import Canvas
+from eraselora.fill.brsa.clock import Clock
+from eraselora.fill.draft import draft
 from eraselora.photos.masks import check_mask, read_mask
 from eraselora.photos.read import Picture, read_photo
 from eraselora.scene import Mask, Photo, Scene
@@ -116,8 +116,8 @@ class Eraser:
 
         filled_by, notes, trained = DRAFT_ONLY, list(scene.notes), None
         if backbone is not None:
-            from eraselora.baselines import SAMPLERS
-            from eraselora.brsa.repaint import Repaint
+            from eraselora.fill.brsa.repaint import Repaint
+            from eraselora.fill.rivals import SAMPLERS
             from eraselora.loading import enough_memory
 
             ours = recipe.filler == "eraselora"
@@ -139,7 +139,7 @@ class Eraser:
 
         This cannot be undone, and it suits photos of the adapter's own scene only.
         """
-        from eraselora.brsa.lora import merge
+        from eraselora.fill.brsa.lora import merge
 
         merge(self._needed_backbone(), adapter)
         self._merged, self.recipe = adapter, self.recipe.changed(steps=0)

@@ -13,7 +13,7 @@ from eraselora import Eraser
 from eraselora.bfe.analyst import Analyst
 from eraselora.bfe.locator import Found, Locator
 from eraselora.bfe.tags import Tags
-from eraselora.photos.shapes import pieces
+from eraselora.imaging.shapes import pieces
 from eraselora.ui.studio import Studio
 from tests import drawn
 

@@ -11,8 +11,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from eraselora import Eraser, load_adapter
 from eraselora.backbones import load_backbone
-from eraselora.brsa.sampling import sample
-from eraselora.brsa.tag_attention import tag_attention, watch
+from eraselora.fill.brsa.sampling import sample
+from eraselora.fill.brsa.tag_attention import tag_attention, watch
 from tests import drawn
 
 CPU = torch.device("cpu")

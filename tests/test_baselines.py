@@ -9,11 +9,11 @@ import torch
 from eraselora import EraseError, Eraser
 from eraselora.backbones import load_backbone
 from eraselora.backbones.attention import Attended
-from eraselora.baselines import AttentiveEraser, DesignEdit
-from eraselora.brsa.adaptation import Example
-from eraselora.brsa.sampling import Sampler
-from eraselora.brsa.tag_attention import watch
-from eraselora.brsa.windows import Window
+from eraselora.fill.brsa.adaptation import Example
+from eraselora.fill.brsa.sampling import Sampler
+from eraselora.fill.brsa.tag_attention import watch
+from eraselora.fill.brsa.windows import Window
+from eraselora.fill.rivals import AttentiveEraser, DesignEdit
 from eraselora.settings import METHODS, Recipe
 from tests import drawn
 

@@ -16,8 +16,8 @@ from eraselora.bfe.grounding_dino import GroundingDino, tag_scores
 from eraselora.bfe.local_chat import LocalChat
 from eraselora.bfe.marine import GROUNDING, Marine
 from eraselora.bfe.seg4diff import Seg4Diff
-from eraselora.brsa.tag_attention import tag_attention
-from eraselora.photos.shapes import overlap
+from eraselora.fill.brsa.tag_attention import tag_attention
+from eraselora.imaging.shapes import overlap
 from eraselora.settings import ASSETS
 from tests import drawn
 from tests.servers import ROOT

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from eraselora import EraseError, Eraser, Result
-from eraselora.brsa import losses
-from eraselora.brsa.adaptation import Example, adapt, draw, step_losses
-from eraselora.brsa.lora import fresh_lora
+from eraselora.fill.brsa import losses
+from eraselora.fill.brsa.adaptation import Example, adapt, draw, step_losses
+from eraselora.fill.brsa.lora import fresh_lora
 from eraselora.scene import Photo
 from tests import drawn
 
@@ -166,7 +166,7 @@ def test_no_gradient_of_a_steps_reconstruction_comes_from_labels_0_or_1(eraser, 
 def test_each_loss_alone_falls_as_the_lora_trains(eraser, example, changes, terms, monkeypatch):
     backbone, recipe = eraser.backbone, eraser.recipe.changed(steps=25, **changes)
     one_draw = draw(backbone, example.latent, recipe, seeded())  # a random model carries little between draws
-    monkeypatch.setattr("eraselora.brsa.adaptation.draw", lambda *_: one_draw)
+    monkeypatch.setattr("eraselora.fill.brsa.adaptation.draw", lambda *_: one_draw)
     with fresh_lora(backbone, 4) as lora:
         lora.randomise(seeded())
         first, *_, last = adapt(
@@ -221,7 +221,7 @@ def test_a_non_finite_loss_keeps_the_last_good_adapter_and_says_so(eraser, scene
         terms = step_losses(backbone, *arguments)
         return terms | {"total": terms["total"] * (np.nan if len(weights_scored) == 3 else 1)}
 
-    monkeypatch.setattr("eraselora.brsa.adaptation.step_losses", fails_on_the_third_step)
+    monkeypatch.setattr("eraselora.fill.brsa.adaptation.step_losses", fails_on_the_third_step)
     result = eraser.erase(scene)
     kept = next(weight for name, weight in result.adapter.weights.items() if "lora_B" in name)
     assert [np.array_equal(kept, scored) for scored in weights_scored] == [False, True, False]

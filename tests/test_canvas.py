@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eraselora import EraseError, Eraser
-from eraselora.photos.canvas import MAX_HOLES, Canvas, Fill
-from eraselora.photos.resize import resize_labels
-from eraselora.photos.shapes import distance_to
+from eraselora.compose.canvas import MAX_HOLES, Canvas, Fill
+from eraselora.imaging.resize import resize_labels
+from eraselora.imaging.shapes import distance_to
 from eraselora.scene import Instance, Photo, Scene
 from tests import drawn
 

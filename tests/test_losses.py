@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from eraselora.brsa import losses
+from eraselora.fill.brsa import losses
 
 LABELS = torch.tensor([[0, 0, 1], [2, 2, 2]])
 MAPS = torch.tensor([[[0.9, 0.7, 0.2], [0.5, 0.4, 0.0]], [[0.1, 0.3, 0.8], [0.5, 0.6, 1.0]]])[None]

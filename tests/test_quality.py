@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from eraselora import EraseError, Eraser
 from eraselora.bfe.locator import Found, Locator
-from eraselora.photos.canvas import Canvas, Fill
-from eraselora.photos.resize import proxy
-from eraselora.photos.shapes import grow, share
+from eraselora.compose.canvas import Canvas, Fill
+from eraselora.imaging.resize import proxy
+from eraselora.imaging.shapes import grow, share
 from eraselora.scene import Photo, Scene
 from eraselora.shadows.finding import find_shadows
 from tests import drawn

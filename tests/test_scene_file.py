@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from eraselora import EraseError, load_scene, save_scene
-from eraselora.photos.shapes import ring
+from eraselora.imaging.shapes import ring
 from tests import drawn
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from eraselora import Eraser
 from eraselora.corrections import MarkShadow
-from eraselora.photos.shapes import area, grow, share
+from eraselora.imaging.shapes import area, grow, share
 from eraselora.scene import Instance, Photo, Scene
 from eraselora.shadows.finding import find_shadows
 from tests import drawn

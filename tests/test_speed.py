@@ -8,10 +8,10 @@ import torch
 
 from eraselora.backbones import load_backbone
 from eraselora.backbones.folded_padding import T5_ROWS
-from eraselora.brsa.adaptation import step_losses
-from eraselora.brsa.lora import fresh_lora
 from eraselora.cli import main
-from eraselora.photos.shapes import overlap
+from eraselora.fill.brsa.adaptation import step_losses
+from eraselora.fill.brsa.lora import fresh_lora
+from eraselora.imaging.shapes import overlap
 from eraselora.scene import union
 from eraselora.settings import PROFILES, Recipe
 from eraselora.speed.operations import job_tflop

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from eraselora import EraseError, Progress
-from eraselora.brsa.clock import Clock
 from eraselora.corrections import Exclude, Move, NameBackground, Release, corrected
-from eraselora.photos.shapes import area
+from eraselora.fill.brsa.clock import Clock
+from eraselora.imaging.shapes import area
 from eraselora.scene import Instance
 from eraselora.ui import fragments
 from eraselora.ui.choices import Choices

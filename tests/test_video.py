@@ -9,7 +9,7 @@ from PIL import Image, ImageSequence
 
 from eraselora import EraseError, erase_video
 from eraselora.cli import main
-from eraselora.photos.shapes import overlap
+from eraselora.imaging.shapes import overlap
 from eraselora.video import filling
 from eraselora.video.clips import Frame, read_frames
 from eraselora.video.filling import Filler

@@ -12,10 +12,10 @@ from PIL import Image, ImageCms, ImageOps, JpegImagePlugin
 from PIL.ExifTags import IFD, Base
 
 from eraselora import EraseError, Result
+from eraselora.imaging.shapes import grow
 from eraselora.photos import deep
 from eraselora.photos.metadata import Metadata
 from eraselora.photos.read import read_photo
-from eraselora.photos.shapes import grow
 from tests import drawn
 from tests.test_reading import STORED
 

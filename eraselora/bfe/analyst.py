@@ -11,8 +11,8 @@ from eraselora.bfe.partition import border_of, is_target, partition, surrounds
 from eraselora.bfe.piles import find_rest_of_pile
 from eraselora.bfe.reasoner import BadReply, Evidence, Guess, Reasoner
 from eraselora.bfe.tags import LOOK_ALIKE, SURFACES, Tags, clean_tags, kind
-from eraselora.photos.resize import proxy, resize_mask, size_of
-from eraselora.photos.shapes import area, grow, pieces, share
+from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.shapes import area, grow, pieces, share
 from eraselora.scene import Mask, Photo, Pixels, Scene, union
 from eraselora.shadows.finding import find_shadows
 

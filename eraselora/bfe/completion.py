@@ -6,8 +6,8 @@ import numpy as np
 
 from eraselora.bfe.locator import Found
 from eraselora.bfe.sam2 import Segmenter
-from eraselora.photos.resize import size_of
-from eraselora.photos.shapes import Box, grow, pieces, share
+from eraselora.imaging.resize import size_of
+from eraselora.imaging.shapes import Box, grow, pieces, share
 from eraselora.scene import Mask, Pixels, union
 
 COVERED = 0.6  # of an object, at least: a brushed logo never becomes the whole person

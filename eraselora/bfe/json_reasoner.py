@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from eraselora.bfe.reasoner import BadReply, Chat, Evidence, parse_json
 from eraselora.bfe.tags import Tags, clean_tags
-from eraselora.photos.shapes import ring
+from eraselora.imaging.shapes import ring
 from eraselora.scene import Mask, Pixels
 
 MAX_TOKENS = 256

@@ -8,7 +8,7 @@ from torch import Tensor
 from torchvision.ops import nms
 
 from eraselora.bfe.sam2 import Segmenter
-from eraselora.photos.shapes import grow, solid
+from eraselora.imaging.shapes import grow, solid
 from eraselora.scene import Mask, Pixels
 
 MAX_OBJECTS = 48

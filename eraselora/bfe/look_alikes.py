@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eraselora.bfe.sam2 import Segmenter
-from eraselora.photos.resize import resize, resize_mask, size_of
-from eraselora.photos.shapes import Box, area, grow, piece_at, share, solid
+from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.imaging.shapes import Box, area, grow, piece_at, share, solid
 from eraselora.scene import Mask, Pixels
 
 MAX_TRIES = 32

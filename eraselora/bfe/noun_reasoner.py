@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from eraselora.bfe.reasoner import BadReply, Chat, Evidence, Guess
 from eraselora.bfe.tags import SURFACES, Tags, clean_tag, clean_tags, kind, kinds
-from eraselora.photos.resize import size_of
-from eraselora.photos.shapes import Box
+from eraselora.imaging.resize import size_of
+from eraselora.imaging.shapes import Box
 from eraselora.scene import Pixels
 
 SURE = 0.95

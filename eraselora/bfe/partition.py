@@ -9,7 +9,7 @@ import numpy as np
 
 from eraselora.bfe.locator import Found
 from eraselora.bfe.tags import LOOK_ALIKE, SURFACES, Tags, clean_tags, kind, kinds
-from eraselora.photos.shapes import Box, ring, share
+from eraselora.imaging.shapes import Box, ring, share
 from eraselora.scene import Instance, Mask, Pixels, union
 
 MOSTLY = 0.5

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from eraselora.bfe.sam2 import Segmenter
-from eraselora.photos.shapes import area, distance_to, grow, ring, share, solid
+from eraselora.imaging.shapes import area, distance_to, grow, ring, share, solid
 from eraselora.scene import Mask, Pixels, union
 
 LEAST_NEIGHBOURS = 3  # known objects that touch the target, for it to be in a pile

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from transformers import Sam2Config, Sam2Model
 
+from eraselora.imaging.shapes import area
 from eraselora.loading import load_pretrained, loading, quick_precision
 from eraselora.memo import Memo
-from eraselora.photos.shapes import area
 from eraselora.scene import Mask, Pixels
 
 CPU_SIDE = 640  # in place of 1024: a quarter of the time, for slightly coarser outlines

@@ -9,9 +9,9 @@ from eraselora.backbones.base import Backbone
 from eraselora.bfe.locator import Found, Locator, most_confident
 from eraselora.bfe.sam2 import Segmenter
 from eraselora.bfe.tags import clean_tags
-from eraselora.brsa.tag_attention import tag_attention, watch
-from eraselora.photos.resize import resize, size_of
-from eraselora.photos.shapes import pieces
+from eraselora.fill.brsa.tag_attention import tag_attention, watch
+from eraselora.imaging.resize import resize, size_of
+from eraselora.imaging.shapes import pieces
 from eraselora.scene import Pixels
 
 TIMESTEP = 520.0  # 8 steps from the end of SD3's 28

@@ -15,9 +15,9 @@ from pydantic import BaseModel, Field, ValidationError
 from eraselora import files
 from eraselora.errors import EraseError
 from eraselora.evaluation.case import Case, Dataset
+from eraselora.imaging.resize import Size, resize_mask, size_of
 from eraselora.photos.masks import check_mask
 from eraselora.photos.read import read_photo
-from eraselora.photos.resize import Size, resize_mask, size_of
 from eraselora.scene import Mask, union
 
 LARGEST_TARGET = 0.5  # of the picture, by its box; anything larger is the scene itself

@@ -12,10 +12,10 @@ from eraselora import files
 from eraselora.errors import EraseError
 from eraselora.evaluation.annotations import coco, open_images
 from eraselora.evaluation.case import Case, Dataset
+from eraselora.imaging.resize import size_of
 from eraselora.miniature.cases import draw_case
 from eraselora.photos.masks import read_mask
 from eraselora.photos.read import MAX_BYTES, open_image, pictures_in, read_photo
-from eraselora.photos.resize import size_of
 from eraselora.scene import Mask, Photo, Pixels, Region
 
 MINIATURE = "miniature"

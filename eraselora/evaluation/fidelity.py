@@ -9,9 +9,9 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from skimage.metrics import structural_similarity
 
+from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.shapes import Box
 from eraselora.loading import loading
-from eraselora.photos.resize import proxy, resize_mask, size_of
-from eraselora.photos.shapes import Box
 from eraselora.scene import Mask, Pixels
 
 MAX_PSNR = 60.0  # for an exact match, so that means stay finite

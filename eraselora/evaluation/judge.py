@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from eraselora.bfe.json_reasoner import outlined
 from eraselora.bfe.reasoner import BadReply, Chat, parse_json
 from eraselora.errors import EraseError
-from eraselora.photos.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.scene import Mask, Pixels
 
 KEY_VARIABLE = "ERASELORA_JUDGE_KEY"  # its own, since the judge is seldom on the reasoner's server

@@ -13,8 +13,8 @@ from eraselora.evaluation.ledger import Entry, Ledger, digest
 from eraselora.evaluation.plan import Plan, Run
 from eraselora.evaluation.running import Cases, sentence
 from eraselora.evaluation.scoring import Scorer
+from eraselora.imaging.resize import resize, size_of
 from eraselora.photos.read import pictures_in, read_photo
-from eraselora.photos.resize import resize, size_of
 from eraselora.scene import Photo, Pixels, Region
 
 SAME_SHAPE = 0.03  # tools round a picture's sides to their own multiples

@@ -14,8 +14,8 @@ from eraselora.evaluation.marking import Results
 from eraselora.evaluation.metrics import METRICS
 from eraselora.evaluation.plan import Plan
 from eraselora.evaluation.report import Entries, Report
+from eraselora.imaging.resize import proxy
 from eraselora.photos.overlays import COLOURS, outlined
-from eraselora.photos.resize import proxy
 from eraselora.photos.write import data_url
 from eraselora.scene import Pixels
 

@@ -12,7 +12,7 @@ from eraselora.evaluation.case import Case
 from eraselora.evaluation.ledger import Entry, Ledger, digest
 from eraselora.evaluation.meter import Meter
 from eraselora.evaluation.plan import Plan, Run
-from eraselora.photos.shapes import overlap
+from eraselora.imaging.shapes import overlap
 from eraselora.scene import Pixels, Region, Scene
 
 Cases = Mapping[str, Callable[[], Case]]

@@ -7,9 +7,9 @@ from PIL import Image
 from transformers import AutoImageProcessor, AutoModel
 
 from eraselora.evaluation.fidelity import ssim
+from eraselora.imaging.resize import resize
 from eraselora.loading import load_pretrained
 from eraselora.memo import Memo
-from eraselora.photos.resize import resize
 from eraselora.scene import Labels, Mask, Pixels, Region
 
 SIDE = 448  # the whole photo is stretched to this square

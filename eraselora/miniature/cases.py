@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from eraselora.imaging.shapes import area, grow
 from eraselora.miniature import world
-from eraselora.photos.shapes import area, grow
 from eraselora.scene import Instance, Mask, Photo, Pixels, Scene
 
 CASE_STREAM = 1  # training draws from another stream of random numbers, so no case was trained on

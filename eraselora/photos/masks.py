@@ -5,8 +5,8 @@ from PIL import Image, ImageOps
 
 from eraselora import files
 from eraselora.errors import EraseError
+from eraselora.imaging.resize import resize
 from eraselora.photos.read import MAX_BYTES, Picture, open_image
-from eraselora.photos.resize import resize
 from eraselora.scene import Mask
 
 

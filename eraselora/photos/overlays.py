@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from eraselora.photos.resize import proxy, resize_mask, size_of
-from eraselora.photos.shapes import distance_to, ring
+from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.shapes import distance_to, ring
 from eraselora.scene import Mask, Pixels, Scene
 
 # From Okabe and Ito's palette, which stays distinct under every common colour blindness.

@@ -5,9 +5,9 @@ import io
 import numpy as np
 from PIL import Image, ImageCms
 
-from eraselora.photos.interpolate import spread
-from eraselora.photos.resize import size_of
-from eraselora.photos.shapes import Box, ring
+from eraselora.imaging.interpolate import spread
+from eraselora.imaging.resize import size_of
+from eraselora.imaging.shapes import Box, ring
 from eraselora.scene import Mask, Pixels
 
 

@@ -10,10 +10,10 @@ from PIL import Image, ImageOps, PngImagePlugin
 
 from eraselora.errors import EraseError, first_line
 from eraselora.files import PathLike
+from eraselora.imaging.resize import proxy, size_of
 from eraselora.photos import deep
 from eraselora.photos.metadata import Metadata, read_metadata
 from eraselora.photos.read import FORMATS, open_image
-from eraselora.photos.resize import proxy, size_of
 from eraselora.photos.samples import merged_image, merged_samples
 from eraselora.scene import Mask, Photo, Pixels
 

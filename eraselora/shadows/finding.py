@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from eraselora.photos.interpolate import blur_within
-from eraselora.photos.resize import resize, resize_mask, size_of
-from eraselora.photos.shapes import Box, area, distance_to, grow, pieces, ring, share
+from eraselora.imaging.interpolate import blur_within
+from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.imaging.shapes import Box, area, distance_to, grow, pieces, ring, share
 from eraselora.scene import Mask, Pixels
 from eraselora.shadows.ground import Ground, fit_ground, foot_of, logarithm, texture
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eraselora.photos.interpolate import blur_within
-from eraselora.photos.shapes import Box, area, ring
+from eraselora.imaging.interpolate import blur_within
+from eraselora.imaging.shapes import Box, area, ring
 from eraselora.scene import Mask, Pixels
 
 BLACK = 8  # added before taking logarithms, so that noise in the dark stays small

@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from eraselora.photos.interpolate import blur_within, spread
-from eraselora.photos.resize import resize, resize_labels, resize_mask, size_of
-from eraselora.photos.shapes import Box, area, distance_to, grow, pieces, ring
+from eraselora.imaging.interpolate import blur_within, spread
+from eraselora.imaging.resize import resize, resize_labels, resize_mask, size_of
+from eraselora.imaging.shapes import Box, area, distance_to, grow, pieces, ring
 from eraselora.scene import Labels, Mask, Pixels, Region
 from eraselora.shadows.ground import BLACK, fit_ground
 

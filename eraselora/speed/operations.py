@@ -7,8 +7,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from eraselora.backbones.folded_padding import T5_ROWS
 from eraselora.backbones.sd3 import SD3
-from eraselora.brsa.adaptation import draw, step_losses
-from eraselora.brsa.lora import fresh_lora
+from eraselora.fill.brsa.adaptation import draw, step_losses
+from eraselora.fill.brsa.lora import fresh_lora
 from eraselora.settings import PROFILES, Recipe
 from eraselora.speed.plain_loop import plain_loop
 from eraselora.speed.random_sd3 import BLOCKS, random_example, random_pipeline, random_prompt

@@ -6,9 +6,9 @@ from functools import partial
 
 from eraselora.eraser import Eraser
 from eraselora.evaluation.meter import Meter
+from eraselora.imaging.resize import resize, resize_mask
 from eraselora.photos.masks import read_mask
 from eraselora.photos.read import read_photo
-from eraselora.photos.resize import resize, resize_mask
 from eraselora.scene import Mask, Photo, Pixels, Scene
 from eraselora.settings import ASSETS
 from eraselora.speed.plain_photo import PlainPipeline

@@ -17,9 +17,9 @@ from torch.nn import functional as F
 from eraselora.backbones.base import Prompt
 from eraselora.backbones.folded_padding import joint_heads, joint_outputs
 from eraselora.backbones.sd3 import tag_block
-from eraselora.brsa import losses
-from eraselora.brsa.adaptation import Example
-from eraselora.brsa.lora import lora_config
+from eraselora.fill.brsa import losses
+from eraselora.fill.brsa.adaptation import Example
+from eraselora.fill.brsa.lora import lora_config
 from eraselora.settings import Recipe
 
 

@@ -6,8 +6,8 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoModelForObjectDetection, Sam2Model
 
+from eraselora.imaging.shapes import Box, share
 from eraselora.loading import load_pretrained
-from eraselora.photos.shapes import Box, share
 from eraselora.scene import Mask, Pixels, union
 from eraselora.settings import Models
 

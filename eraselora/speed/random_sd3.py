@@ -10,7 +10,7 @@ from diffusers import (
 from transformers import CLIPTextConfig, CLIPTextModelWithProjection
 
 from eraselora.backbones.base import Prompt
-from eraselora.brsa.adaptation import Example
+from eraselora.fill.brsa.adaptation import Example
 from eraselora.miniature.model import word_tokenizer
 from eraselora.scene import Region
 

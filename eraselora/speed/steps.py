@@ -7,8 +7,8 @@ from diffusers import StableDiffusion3Pipeline
 
 from eraselora.backbones.folded_padding import T5_ROWS
 from eraselora.backbones.sd3 import SD3
-from eraselora.brsa.adaptation import adapt
-from eraselora.brsa.lora import fresh_lora
+from eraselora.fill.brsa.adaptation import adapt
+from eraselora.fill.brsa.lora import fresh_lora
 from eraselora.settings import Recipe
 from eraselora.speed.plain_loop import plain_loop
 from eraselora.speed.race import Timings, race

@@ -13,10 +13,10 @@ from eraselora import EraseError, Result, Scene
 from eraselora.evaluation.fidelity import psnr
 from eraselora.evaluation.metrics import METRICS
 from eraselora.evaluation.similarity import Similarity, background_preservation
+from eraselora.imaging.resize import proxy, resize_labels, size_of
 from eraselora.miniature.cases import draw_case
 from eraselora.miniature.live import LiveMiniature
 from eraselora.photos.overlays import COLOURS, outlined
-from eraselora.photos.resize import proxy, resize_labels, size_of
 from eraselora.scene import Pixels, Region
 from eraselora.settings import DINOV2, check_number
 from eraselora.ui import fragments

@@ -11,9 +11,9 @@ from PIL import ImageDraw
 from eraselora import EraseError, Scene
 from eraselora.bfe.tags import clean_tag, clean_tags
 from eraselora.corrections import Correction, Exclude, Group, MarkShadow, Move, NameBackground, Release
+from eraselora.imaging.resize import proxy, size_of
+from eraselora.imaging.shapes import Box, area, grow, piece_at, solid
 from eraselora.photos import overlays
-from eraselora.photos.resize import proxy, size_of
-from eraselora.photos.shapes import Box, area, grow, piece_at, solid
 from eraselora.photos.write import without_location
 from eraselora.scene import Instance, Mask, union
 from eraselora.scene_file import encode_scene

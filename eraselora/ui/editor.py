@@ -15,8 +15,8 @@ from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
 from eraselora.errors import EraseError
+from eraselora.imaging.resize import PROXY_SIDE, fitted, proxy, resize_mask, size_of
 from eraselora.photos.overlays import COLOURS
-from eraselora.photos.resize import PROXY_SIDE, fitted, proxy, resize_mask, size_of
 from eraselora.photos.write import data_url
 from eraselora.scene import Mask, Pixels
 

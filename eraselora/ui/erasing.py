@@ -10,9 +10,9 @@ import gradio as gr
 
 from eraselora import EraseError, Progress
 from eraselora.eraser import DRAFT_ONLY
+from eraselora.imaging.resize import proxy, resize
 from eraselora.photos.masks import check_mask, read_mask
 from eraselora.photos.read import read_photo
-from eraselora.photos.resize import proxy, resize
 from eraselora.settings import MAX_SEED
 from eraselora.ui import fragments
 from eraselora.ui.choices import Choices

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from eraselora.imaging.resize import resize, size_of
 from eraselora.photos.overlays import COLOURS, additions
-from eraselora.photos.resize import resize, size_of
 from eraselora.photos.write import data_url
 from eraselora.scene import Pixels, Scene
 

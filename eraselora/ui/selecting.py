@@ -5,10 +5,10 @@ from pathlib import Path
 import gradio as gr
 
 from eraselora import files
+from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.shapes import grow, piece_at, solid
 from eraselora.photos.masks import read_mask
 from eraselora.photos.read import MAX_BYTES, read_photo
-from eraselora.photos.resize import proxy, resize_mask, size_of
-from eraselora.photos.shapes import grow, piece_at, solid
 from eraselora.scene_file import decode_scene
 from eraselora.ui.editor import Drawing
 from eraselora.ui.layout import EXAMPLES

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from eraselora import EraseError, Result, Scene, files
+from eraselora.imaging.resize import resize_mask, size_of
 from eraselora.photos.read import decode_photo
-from eraselora.photos.resize import resize_mask, size_of
 from eraselora.photos.write import bare_png
 from eraselora.scene import Photo
 from eraselora.scene_file import decode_scene, encode_scene

@@ -7,7 +7,7 @@ import gradio as gr
 import numpy as np
 
 from eraselora import EraseError, Result
-from eraselora.photos.resize import proxy
+from eraselora.imaging.resize import proxy
 from eraselora.ui import fragments
 from eraselora.ui.refusals import as_api_error
 from eraselora.ui.shares import ShareStore

@@ -16,12 +16,12 @@ from PIL import Image
 
 from eraselora import EraseError, Eraser, Progress, Result, Scene
 from eraselora.bfe.analyst import Analyst
+from eraselora.compose.canvas import Canvas
 from eraselora.corrections import corrected
-from eraselora.draft import draft
 from eraselora.eraser import DRAFT_ONLY
-from eraselora.photos.canvas import Canvas
+from eraselora.fill.draft import draft
+from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.photos.masks import check_mask
-from eraselora.photos.resize import proxy, resize_mask, size_of
 from eraselora.scene import Photo
 from eraselora.ui import ON_ZEROGPU, zerogpu
 from eraselora.ui.choices import TITLES, Choices

@@ -7,9 +7,9 @@ import gradio as gr
 from gradio.processing_utils import save_bytes_to_cache
 
 from eraselora.events import Result
+from eraselora.imaging.resize import proxy, size_of
+from eraselora.imaging.shapes import Box
 from eraselora.photos import overlays
-from eraselora.photos.resize import proxy, size_of
-from eraselora.photos.shapes import Box
 from eraselora.scene import Mask, Pixels
 from eraselora.ui import fragments
 from eraselora.ui.choices import Choices

@@ -10,8 +10,8 @@ import numpy as np
 
 from eraselora.adapter import Adapter
 from eraselora.eraser import Eraser
-from eraselora.photos.resize import proxy, resize_mask, size_of
-from eraselora.photos.shapes import area, grow
+from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.shapes import area, grow
 from eraselora.scene import Instance, Mask, Photo, Pixels, Scene
 from eraselora.shadows.finding import find_shadows
 from eraselora.video.borrowing import Source, borrow

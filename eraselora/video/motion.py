@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from eraselora.photos.resize import fitted, resize, resize_mask, size_of
-from eraselora.photos.shapes import grow
+from eraselora.imaging.resize import fitted, resize, resize_mask, size_of
+from eraselora.imaging.shapes import grow
 from eraselora.scene import Mask, Pixels
 
 SIDE = 960

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from eraselora.backbones.attention import Attended, intercept
 from eraselora.backbones.noising import Schedule
-from eraselora.brsa.sampling import Sampler
-from eraselora.brsa.windows import Window
+from eraselora.fill.brsa.sampling import Sampler
+from eraselora.fill.brsa.windows import Window
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eraselora.photos.interpolate import blur_within, spread
-from eraselora.photos.resize import fitted, resize, resize_mask, size_of
-from eraselora.photos.shapes import Box
+from eraselora.imaging.interpolate import blur_within, spread
+from eraselora.imaging.resize import fitted, resize, resize_mask, size_of
+from eraselora.imaging.shapes import Box
 from eraselora.scene import Mask, Pixels
 
 TONE_SIDE = 160

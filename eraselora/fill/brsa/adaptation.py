@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from eraselora.backbones.base import Backbone, Prompt
-from eraselora.brsa import losses
-from eraselora.brsa.graphs import Replayed
-from eraselora.brsa.lora import Lora
-from eraselora.brsa.tag_attention import tag_attention, watch
+from eraselora.fill.brsa import losses
+from eraselora.fill.brsa.graphs import Replayed
+from eraselora.fill.brsa.lora import Lora
+from eraselora.fill.brsa.tag_attention import tag_attention, watch
 from eraselora.settings import Recipe
 
 WARM_UP = 0.05  # share of the steps

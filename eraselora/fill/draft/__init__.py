@@ -5,12 +5,12 @@ import threading
 
 import patchmatch
 
-from eraselora.draft.lines import carry_lines
-from eraselora.draft.repeats import repeated
-from eraselora.draft.surfaces import continuing_surfaces, plain_surface
+from eraselora.compose.canvas import Canvas, Fill
 from eraselora.errors import EraseError
-from eraselora.photos.canvas import Canvas, Fill
-from eraselora.photos.resize import fitted, resize, resize_labels
+from eraselora.fill.draft.lines import carry_lines
+from eraselora.fill.draft.repeats import repeated
+from eraselora.fill.draft.surfaces import continuing_surfaces, plain_surface
+from eraselora.imaging.resize import fitted, resize, resize_labels
 from eraselora.scene import Labels, Pixels, Region
 
 LEAST_SIDE = 400  # of a window, so that a small hole has enough to copy from

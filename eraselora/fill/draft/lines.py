@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from eraselora.photos.shapes import area, distance_to
+from eraselora.imaging.shapes import area, distance_to
 from eraselora.scene import Labels, Pixels, Region
 
 MAX_LINES = 12

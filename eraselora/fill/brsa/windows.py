@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from eraselora.backbones.base import Backbone
-from eraselora.brsa.adaptation import Example
-from eraselora.draft import patch_fill
-from eraselora.photos.canvas import Canvas, Hole
-from eraselora.photos.resize import resize, resize_labels
-from eraselora.photos.shapes import Box
+from eraselora.compose.canvas import Canvas, Hole
+from eraselora.fill.brsa.adaptation import Example
+from eraselora.fill.draft import patch_fill
+from eraselora.imaging.resize import resize, resize_labels
+from eraselora.imaging.shapes import Box
 from eraselora.scene import Pixels, Region
 from eraselora.settings import Recipe
 

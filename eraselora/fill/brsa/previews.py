@@ -10,11 +10,11 @@ from PIL import Image
 from torch import Tensor
 
 from eraselora.backbones.base import Backbone, Prompt
-from eraselora.brsa.losses import normalise_maps
-from eraselora.brsa.tag_attention import tag_attention, watch
-from eraselora.brsa.windows import Window
-from eraselora.photos.canvas import Canvas, Fill
-from eraselora.photos.resize import fitted, resize
+from eraselora.compose.canvas import Canvas, Fill
+from eraselora.fill.brsa.losses import normalise_maps
+from eraselora.fill.brsa.tag_attention import tag_attention, watch
+from eraselora.fill.brsa.windows import Window
+from eraselora.imaging.resize import fitted, resize
 
 TIMESTEP = 800.0  # high enough that the adapter, more than the draft, decides what shows
 SHARE_OF_TIME = 0.1

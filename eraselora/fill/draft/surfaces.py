@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from eraselora.photos.interpolate import blur_within, spread
-from eraselora.photos.resize import fitted, resize, resize_labels, resize_mask, size_of
-from eraselora.photos.shapes import area, grow, ring, share
+from eraselora.imaging.interpolate import blur_within, spread
+from eraselora.imaging.resize import fitted, resize, resize_labels, resize_mask, size_of
+from eraselora.imaging.shapes import area, grow, ring, share
 from eraselora.scene import Labels, Pixels, Region
 
 SIDE = 128

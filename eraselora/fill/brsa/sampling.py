@@ -8,7 +8,7 @@ from torch import Tensor
 
 from eraselora.backbones.base import Backbone, Prompt
 from eraselora.backbones.noising import Schedule
-from eraselora.brsa.windows import Window
+from eraselora.fill.brsa.windows import Window
 from eraselora.settings import Recipe
 
 

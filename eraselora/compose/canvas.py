@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from eraselora.compose.finish import missing_grain, tone_shift
 from eraselora.errors import EraseError
-from eraselora.photos.finish import missing_grain, tone_shift
-from eraselora.photos.resize import fitted, proxy, resize, resize_labels, resize_mask, size_of
-from eraselora.photos.shapes import Box, area, distance_to, grow
+from eraselora.imaging.resize import fitted, proxy, resize, resize_labels, resize_mask, size_of
+from eraselora.imaging.shapes import Box, area, distance_to, grow
 from eraselora.scene import Labels, Mask, Pixels, Region, Scene
 from eraselora.settings import Recipe
 from eraselora.shadows.relighting import relight

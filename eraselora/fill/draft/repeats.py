@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from eraselora.photos.resize import size_of
-from eraselora.photos.shapes import Box, area, ring
+from eraselora.imaging.resize import size_of
+from eraselora.imaging.shapes import Box, area, ring
 from eraselora.scene import Labels, Pixels, Region
 
 RIM = 8

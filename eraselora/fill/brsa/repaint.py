@@ -8,15 +8,15 @@ import torch
 from eraselora.adapter import Adapter
 from eraselora.backbones.base import Backbone
 from eraselora.backbones.noising import Schedule
-from eraselora.brsa.adaptation import Diverged, adapt, has_puzzle
-from eraselora.brsa.clock import Clock
-from eraselora.brsa.lora import Lora, fresh_lora
-from eraselora.brsa.previews import Previews
-from eraselora.brsa.sampling import Sampler
-from eraselora.brsa.windows import encode_window
+from eraselora.compose.canvas import Canvas, Fill
 from eraselora.errors import EraseError
 from eraselora.events import Progress
-from eraselora.photos.canvas import Canvas, Fill
+from eraselora.fill.brsa.adaptation import Diverged, adapt, has_puzzle
+from eraselora.fill.brsa.clock import Clock
+from eraselora.fill.brsa.lora import Lora, fresh_lora
+from eraselora.fill.brsa.previews import Previews
+from eraselora.fill.brsa.sampling import Sampler
+from eraselora.fill.brsa.windows import encode_window
 from eraselora.scene import Pixels
 from eraselora.settings import Recipe
 

@@ -1,0 +1,1 @@
+"""Which pixels may change, and how a fill is pasted into them."""

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from eraselora.errors import EraseError
-from eraselora.settings import DINOV2, METHODS, PROFILES, Recipe
+from eraselora.fill.engines import ENGINES
+from eraselora.settings import DINOV2, OFF, PROFILES, Recipe
 
 
 class _Parser(argparse.ArgumentParser):
@@ -131,7 +132,7 @@ def _add_evaluation(parser: argparse.ArgumentParser) -> None:
 
     parser.add_argument("cases", type=Path, help='a folder of cases, an annotation file, or "miniature"')
     parser.add_argument("-o", "--output", required=True, type=Path, help="the report's folder")
-    several("--method", "NAME", f"input, {', '.join(METHODS)}", dest="methods")
+    several("--method", "NAME", f"input, {', '.join(ENGINES)}", dest="methods")
     several("--outputs", "FOLDER", "another tool's results, as NAME.png", type=Path)
     several("--preset", "NAME", "one of the paper's tables: table2 to table11, or figure18")
     parser.add_argument("--images", type=Path, metavar="FOLDER", help="the pictures of an annotation file")
@@ -150,6 +151,8 @@ def _add_models(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--profile", choices=PROFILES, help="default: gpu where there is CUDA, else cpu")
     for part in ("reasoner", "locator", "segmenter", "backbone"):
         group.add_argument(f"--{part}", metavar="MODEL")
+    group.add_argument("--layout", metavar="MODEL", help=f"the ViT-MAE that guides the draft, or {OFF}")
+    group.add_argument("--ranker", metavar="MODEL", help=f"the DINO that ranks the draft's fills, or {OFF}")
     group.add_argument("--server", metavar="URL", help="an OpenAI-compatible server that runs the reasoner")
     group.add_argument("--questions", choices=("auto", "json", "nouns"), help="how the reasoner is asked")
     group.add_argument(
@@ -165,6 +168,7 @@ def _add_recipe(parser: argparse.ArgumentParser, without: str = "") -> None:
         flag, kind = "--" + setting.name.replace("_", "-"), setting.metadata["kind"]
         if kind is bool:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=setting.metadata["help"])
+        elif setting.name == "method":
+            group.add_argument(flag, metavar="NAME", help=f"one of {', '.join(ENGINES)}")
         else:
-            metavar = "NAME" if kind is str else "N"
-            group.add_argument(flag, type=kind, metavar=metavar, help=setting.metadata["help"])
+            group.add_argument(flag, type=kind, metavar="N", help=setting.metadata["help"])

@@ -7,27 +7,27 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Generator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eraselora.adapter import Adapter
-from eraselora.bfe.tags import clean_tags
 from eraselora.compose.canvas import Canvas
 from eraselora.errors import EraseError
 from eraselora.events import Progress, Result
-from eraselora.fill.brsa.clock import Clock
-from eraselora.fill.draft import draft
+from eraselora.fill.draft import compile_fills
+from eraselora.fill.engines import Engine, choose_engine, engine_named
+from eraselora.fill.job import Job
 from eraselora.photos.masks import check_mask, read_mask
 from eraselora.photos.read import Picture, read_photo
 from eraselora.scene import Mask, Photo, Scene
-from eraselora.settings import MAX_SEED, MINIATURE, Recipe, check_number, resolve
+from eraselora.settings import MAX_SEED, MINIATURE, MINIATURE_SIDE, check_number, resolve
 
 if TYPE_CHECKING:
     from eraselora.backbones.base import Backbone
     from eraselora.bfe.analyst import Analyst
-
-DRAFT_ONLY = "patch fill from clean background (the draft); no LoRA was trained"
+    from eraselora.fill.draft.layout import LayoutModel
+    from eraselora.fill.draft.ranking import Ranker
 
 
 class Eraser:
@@ -40,6 +40,7 @@ class Eraser:
     def __init__(self, profile: str | None = None, **overrides: Any) -> None:
         self.profile = profile or _default_profile()
         self.models, self.recipe = resolve(self.profile, **overrides)
+        engine_named(self.recipe.method)
         self._merged: Adapter | None = None
 
     @cached_property
@@ -61,9 +62,38 @@ class Eraser:
 
         return load_backbone(name, choose_device(name, self.models.device), t5=self.models.t5)
 
+    @cached_property
+    def layout(self) -> "LayoutModel | None":
+        if (name := self.models.layout) is None:
+            return None
+        from eraselora.fill.draft.layout import LayoutModel
+        from eraselora.loading import choose_device
+
+        return LayoutModel(name, choose_device(name, self.analysis_device))
+
+    @cached_property
+    def ranker(self) -> "Ranker | None":
+        if (name := self.models.ranker) is None:
+            return None
+        from eraselora.fill.draft.ranking import Ranker
+        from eraselora.loading import choose_device
+
+        return Ranker(name, choose_device(name, self.analysis_device))
+
     def load(self) -> None:
         """Load every model now. The backbone goes first, since it is the one that may be gated."""
-        _ = self.backbone, self.analyst
+        _ = self.backbone, self.analyst, self.layout, self.ranker
+        compile_fills()
+
+    def check_fits_photos(self) -> None:
+        if self.models.backbone == MINIATURE:
+            raise EraseError(
+                "The miniature knows only its own small drawings; use --profile cpu for a photo."
+            )
+
+    def engine(self, method: str | None = None) -> Engine:
+        """What runs for that method, or for the recipe's."""
+        return choose_engine(method or self.recipe.method, has_backbone=self.models.backbone is not None)
 
     def analyse(self, image: Picture | Photo, mask: Picture, *, invert_mask: bool = False) -> Scene:
         """Name the target, the other objects and the background, and label every pixel."""
@@ -105,34 +135,37 @@ class Eraser:
         The adaptation ends early, and sampling begins, once `finish_now()` is true or when that
         is needed to be done by `deadline`, a value of `time.monotonic()`.
         """
+        from eraselora.loading import enough_memory
+
         check_number("seed", seed, 0, MAX_SEED)
         check_mask(scene.mask)
-        recipe = self.recipe.changed(**changes).for_its_method()
-        backbone = self._backbone_for(recipe, adapter)
+        if max(scene.mask.shape) > MINIATURE_SIDE:
+            self.check_fits_photos()
+        recipe = self.recipe.changed(**changes)
+        engine = self.engine(recipe.method)
+        recipe = recipe.changed(**engine.fixed)
+        if adapter is not None and not engine.adapts_by:
+            raise EraseError(f"The {recipe.method} method takes no adapter; drop one of the two.")
         canvas = Canvas.of(scene, recipe)
-        yield Progress("draft", 0, 1)
-        fills = draft(canvas, seed) if recipe.filler in ("eraselora", "draft") else []
-        yield Progress("draft", 1, 1, canvas.preview(fills) if previews else None)
-
-        filled_by, notes, trained = DRAFT_ONLY, list(scene.notes), None
-        if backbone is not None:
-            from eraselora.fill.brsa.repaint import Repaint
-            from eraselora.fill.rivals import SAMPLERS
-            from eraselora.loading import enough_memory
-
-            ours = recipe.filler == "eraselora"
-            reused = adapter or (None if recipe.steps else self._merged)
-            tags = clean_tags(reused.tags if reused else scene.background) if ours else []
-            with enough_memory():
-                drafted = canvas.paste(fills, finish=False)
-                repaint = Repaint(backbone, canvas, drafted, tags, recipe, int(seed), SAMPLERS[recipe.filler])
-                fills = yield from repaint.run(adapter, Clock(deadline), finish_now, previews=previews)
-            how = "with a saved adapter" if reused else f"adapted for {repaint.steps} steps"
-            filled_by = f"{self.backbone_title}, {how if ours else f'by the {recipe.method} method'}"
-            notes, trained = notes + repaint.notes, repaint.adapter
-
-        models = scene.models | {"fill": filled_by}
-        yield Result(canvas.paste(fills), canvas.changed, scene.photo, models, notes, scene.sources, trained)
+        job = Job(
+            canvas,
+            scene.background,
+            recipe,
+            int(seed),
+            self,
+            adapter,
+            self._merged,
+            previews,
+            deadline,
+            finish_now,
+        )
+        with enough_memory():
+            filled = yield from engine.run(job)
+        best, *others = (partial(canvas.paste, fills) for fills in filled.ranked)
+        models, notes = scene.models | filled.models, scene.notes + filled.notes
+        yield Result(
+            best(), canvas.changed, scene.photo, models, notes, scene.sources, filled.adapter, others
+        )
 
     def merge(self, adapter: Adapter) -> None:
         """Add an adapter to this eraser's backbone, as the paper does. Later photos skip the training.
@@ -141,30 +174,15 @@ class Eraser:
         """
         from eraselora.fill.brsa.lora import merge
 
-        merge(self._needed_backbone(), adapter)
+        if self.backbone is None:
+            raise EraseError("An adapter needs the backbone it was trained on; name that with --backbone.")
+        merge(self.backbone, adapter)
         self._merged, self.recipe = adapter, self.recipe.changed(steps=0)
 
     @property
     def backbone_title(self) -> str | None:
         toy = "the miniature (a toy that only knows 64 px drawings)"
         return toy if self.models.backbone == MINIATURE else self.models.backbone
-
-    def _backbone_for(self, recipe: Recipe, adapter: Adapter | None) -> "Backbone | None":
-        """Without a backbone, EraseLoRA ends at its draft; no other method has one to end at."""
-        if adapter is not None:
-            if recipe.filler != "eraselora":
-                raise EraseError(f"The {recipe.method} method takes no adapter; drop one of the two.")
-            return self._needed_backbone()
-        if recipe.filler == "draft":
-            return None
-        if recipe.method != "eraselora" and self.backbone is None:
-            raise EraseError(f"The {recipe.method} method needs a diffusion model; name one with --backbone.")
-        return self.backbone
-
-    def _needed_backbone(self) -> "Backbone":
-        if self.backbone is None:
-            raise EraseError("An adapter needs the backbone it was trained on; name that with --backbone.")
-        return self.backbone
 
 
 def source_files(*inputs: object) -> tuple[Path, ...]:

@@ -1,6 +1,7 @@
 """What an erase reports while it runs, and what it ends with. All of it can be pickled."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -42,6 +43,13 @@ class Result:
     notes: list[str]
     sources: tuple[Path, ...] = ()
     adapter: Adapter | None = None  # if one was trained
+    runners_up: Sequence[Callable[[], Pixels]] = field(default=(), repr=False)
+
+    @cached_property
+    def variants(self) -> list["Result"]:
+        """The fills that were ranked, best first. The first has this result's own pixels."""
+        pictures = [self.pixels, *(paste() for paste in self.runners_up)]
+        return [replace(self, pixels=pixels, runners_up=()) for pixels in pictures]
 
     @property
     def image(self) -> Image.Image:

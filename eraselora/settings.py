@@ -14,23 +14,11 @@ SD35_MEDIUM = "stabilityai/stable-diffusion-3.5-medium"
 INTERNVL_8B = "OpenGVLab/InternVL3-8B-hf"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
+VIT_MAE = "facebook/vit-mae-base"
 MINIATURE = str(ASSETS / "miniature")
+MINIATURE_SIDE = 64
 MAX_SEED = 2**32 - 1
-
-# What fills the hole, and the recipe changes that make each variant what its name says.
-_UNADAPTED = {"steps": 0, "start": 1.0}
-METHODS: dict[str, tuple[str, dict[str, Any]]] = {
-    "eraselora": ("eraselora", {}),
-    "eraselora-recon": ("eraselora", {"puzzle_weight": 0}),
-    "eraselora-puzzle": ("eraselora", {"recon_weight": 0}),
-    "plain": ("plain", _UNADAPTED | {"exclusion": False}),
-    "attentive-eraser": ("attentive-eraser", _UNADAPTED | {"exclusion": False}),
-    "attentive-eraser+bfe": ("attentive-eraser", _UNADAPTED | {"exclusion": True}),
-    "design-edit": ("design-edit", _UNADAPTED | {"exclusion": False}),
-    "design-edit+bfe": ("design-edit", _UNADAPTED | {"exclusion": True}),
-    "draft": ("draft", {}),
-    "draft-no-bfe": ("draft", {"exclusion": False}),
-}
+OFF = "none"  # what a flag says for a model that is to be left out
 
 
 @dataclass(frozen=True)
@@ -41,6 +29,8 @@ class Models:
     locator: str
     segmenter: str
     backbone: str | None = None  # None: the draft is the result
+    layout: str | None = VIT_MAE  # None: the draft follows a smooth fill
+    ranker: str | None = DINOV2  # None: the draft's fills are ranked by the layout alone
     server: str | None = None  # address of an OpenAI-compatible server that runs the reasoner
     questions: Literal["auto", "json", "nouns"] = "auto"
     marine: bool = False  # guide a local reasoner's decoding by what DETR sees
@@ -58,9 +48,11 @@ def _switch(default: bool, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How the backbone is adapted and sampled."""
+    """Which engine fills the holes, and how."""
 
-    method: str = field(default="eraselora", metadata={"kind": str, "help": f"one of {', '.join(METHODS)}"})
+    method: str = field(
+        default="eraselora", metadata={"kind": str, "help": "the engine that fills the holes"}
+    )
     window: int = _within(512, 16, 2048, int, "longest side, in pixels, of what the backbone sees")
     rank: int = _within(32, 1, 256, int, "rank of the LoRA")
     steps: int = _within(150, 0, 5000, int, "adaptation steps; 0 samples the plain backbone")
@@ -78,12 +70,12 @@ class Recipe:
     exclusion: bool = _switch(True, "keep non-targets out of what the fill learns and copies from")
     complete: bool = _switch(True, "also erase the parts of the object that the mask missed")
     shadows: bool = _switch(True, "also remove the object's shadow and reflection")
+    thin_marks: bool = _switch(True, "fill wires, dust and text from right beside them, with no model")
+    adapt_layout: bool = _switch(False, "train a LoRA on the layout model first; it needs no GPU")
     checkpointing: bool = _switch(False, "recompute activations: slower, in far less memory")
     cuda_graphs: bool = _switch(False, "replay each adaptation step as a CUDA graph; not yet run on a GPU")
 
     def __post_init__(self) -> None:
-        if not isinstance(self.method, str) or self.method not in METHODS:
-            raise EraseError(f"There is no method {self.method!r}; choose from {', '.join(METHODS)}.")
         for setting in fields(self):
             value = getattr(self, setting.name)
             if "range" in setting.metadata and not (value is None and setting.default is None):
@@ -95,13 +87,6 @@ class Recipe:
         for name in changes.keys() - known:
             raise EraseError(f"There is no setting {name!r}; choose from {', '.join(known)}.")
         return replace(self, **changes)
-
-    @property
-    def filler(self) -> str:
-        return METHODS[self.method][0]
-
-    def for_its_method(self) -> Self:
-        return self.changed(**METHODS[self.method][1])
 
 
 def check_number(name: str, value: Any, low: float, high: float, kind: type = int) -> None:
@@ -121,9 +106,9 @@ PROFILES: dict[str, tuple[Models, Recipe]] = {
         Recipe(window=1024, steps=500, start=1.0, checkpointing=True),
     ),
     "miniature": (
-        replace(_SMALL, backbone=MINIATURE, device="cpu"),
+        replace(_SMALL, backbone=MINIATURE, layout=None, ranker=None, device="cpu"),
         Recipe(
-            window=64,
+            window=MINIATURE_SIDE,
             rank=8,
             steps=50,
             learning_rate=2e-2,
@@ -143,6 +128,7 @@ def resolve(profile: str, **overrides: Any) -> tuple[Models, Recipe]:
     models, recipe = PROFILES[profile]
     chosen = {part.name: overrides.pop(part.name) for part in fields(Models) if part.name in overrides}
     chosen = {name: str(value) if isinstance(value, Path) else value for name, value in chosen.items()}
+    chosen |= {name: None for name in ("layout", "ranker") if chosen.get(name) == OFF}
     if "reasoner" in chosen:
         chosen.setdefault("server", None)  # the profile's server serves the profile's reasoner
     return replace(models, **chosen), recipe.changed(**overrides)

@@ -14,8 +14,9 @@ from eraselora.bfe.analyst import Analyst
 from eraselora.bfe.locator import Found, Locator
 from eraselora.bfe.tags import Tags
 from eraselora.imaging.shapes import pieces
+from eraselora.ui.light import Light
 from eraselora.ui.studio import Studio
-from tests import drawn
+from tests import drawn, offline
 
 CRASHES = (0, 0, 0)  # a photo with this first pixel makes the large reasoner raise
 
@@ -60,12 +61,14 @@ def light_analyst():
 
 
 def studio(**recipe):
-    eraser = Eraser("miniature", **({"steps": 6, "sampling_steps": 4} | recipe))
+    eraser = Eraser("miniature", backbone=offline.TOY, **({"steps": 6, "sampling_steps": 4} | recipe))
     eraser.analyst = Analyst(
         Says("green grass", "blue sky", fragile=True), RedThings(), {"reasoner": "large"}
     )
     eraser.load()
-    return Studio(eraser, light_analyst())
+    light = offline.eraser()
+    light.analyst = light_analyst()
+    return Studio(eraser, Light(light))
 
 
 def use_the_cpu_as_the_gpu():

@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from eraselora import EraseError, Eraser, load_adapter, save_scene
+from eraselora import EraseError, load_adapter, save_scene
 from eraselora.cli import main
+from tests import offline
 
 SETTINGS = {"steps": 3, "sampling_steps": 3, "rank": 2, "learning_rate": 0.05}
 STORED = Path(__file__).parent / "stored/adapter-v1.safetensors"
 
 
 def test_a_reused_or_merged_adapter_gives_the_trained_result_without_training(tiny, scene, tmp_path):
-    eraser = Eraser("cpu", backbone=tiny("sd3"), **SETTINGS)
+    eraser = offline.eraser(backbone=tiny("sd3"), **SETTINGS)
     trained = eraser.erase(scene)
     trained.adapter.save(tmp_path / "a.safetensors")
     adapter = load_adapter(tmp_path / "a.safetensors")
@@ -38,6 +39,7 @@ def test_the_command_line_saves_and_reuses_an_adapter(tiny, scene, tmp_path, mon
         tiny("sd3"),
         "--steps",
         "2",
+        *offline.FLAGS,
     ]
     assert main([*command, "-o", "trained.png", "--save-adapter", "a.safetensors"]) == 0
     assert main([*command, "-o", "reused.png", "--adapter", "a.safetensors"]) == 0
@@ -47,15 +49,17 @@ def test_the_command_line_saves_and_reuses_an_adapter(tiny, scene, tmp_path, mon
 def test_a_stored_adapter_of_version_1_opens(tiny, scene):
     adapter = load_adapter(STORED)
     assert (adapter.rank, adapter.tags) == (2, ["grass", "blue sky"])
-    eraser = Eraser("cpu", backbone=tiny("sd3"), sampling_steps=2, steps=0)
+    eraser = offline.eraser(backbone=tiny("sd3"), sampling_steps=2, steps=0)
     assert not np.array_equal(eraser.erase(scene, adapter=adapter).pixels, eraser.erase(scene).pixels)
 
 
 def test_an_adapter_needs_its_own_backbone(tiny, scene):
-    with pytest.raises(EraseError, match="another backbone"):
-        Eraser("cpu", backbone=tiny("sd15")).erase(scene, adapter=load_adapter(STORED))
-    with pytest.raises(EraseError, match="needs the backbone"):
-        Eraser("cpu").erase(scene, adapter=load_adapter(STORED))
+    with pytest.raises(EraseError, match="another model"):
+        offline.eraser(backbone=tiny("sd15")).erase(scene, adapter=load_adapter(STORED))
+    with pytest.raises(EraseError, match="another model"):
+        offline.eraser(layout=tiny("vit_mae")).erase(scene, adapter=load_adapter(STORED))
+    with pytest.raises(EraseError, match="needs the model"):
+        offline.eraser().erase(scene, adapter=load_adapter(STORED))
 
 
 @pytest.mark.parametrize(

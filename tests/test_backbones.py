@@ -9,11 +9,11 @@ import torch
 from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from eraselora import Eraser, load_adapter
+from eraselora import load_adapter
 from eraselora.backbones import load_backbone
 from eraselora.fill.brsa.sampling import sample
 from eraselora.fill.brsa.tag_attention import tag_attention, watch
-from tests import drawn
+from tests import drawn, offline
 
 CPU = torch.device("cpu")
 TAGS = ["grass", "quartz stone", "sky"]  # "quartz" is spelt out, a token for each letter
@@ -201,7 +201,7 @@ def test_a_tag_past_the_end_of_the_prompt_gets_no_map(backbone):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16], ids=str)
 def test_a_non_square_window_is_erased_with_finite_losses(family, tiny, dtype):
-    eraser = Eraser(
+    eraser = offline.eraser(
         "cpu", backbone=tiny(family.model), steps=3, sampling_steps=3, rank=2, window=64, learning_rate=0.01
     )
     eraser.backbone = load_backbone(tiny(family.model), CPU, t5=family.t5, dtype=dtype)
@@ -217,7 +217,7 @@ def test_a_non_square_window_is_erased_with_finite_losses(family, tiny, dtype):
 
 def test_diffusers_opens_a_saved_adapter_and_merging_gives_the_same_model(family, tiny, tmp_path):
     settings = {"steps": 3, "sampling_steps": 1, "rank": 2, "window": 32, "learning_rate": 0.05}
-    eraser = Eraser("cpu", backbone=tiny(family.model), t5=family.t5, **settings)
+    eraser = offline.eraser(backbone=tiny(family.model), t5=family.t5, **settings)
     backbone, latent = eraser.backbone, eraser.backbone.encode(drawn.meadow((32, 64)))
     eraser.erase(drawn.balls()).adapter.save(tmp_path / "adapter.safetensors")
 
@@ -237,7 +237,7 @@ def test_diffusers_opens_a_saved_adapter_and_merging_gives_the_same_model(family
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_in_half_precision_scores_a_step_as_the_cpu_does(family, tiny):
     def run(device):
-        eraser = Eraser("cpu", backbone=tiny(family.model), t5=family.t5, device=device, window=64, steps=3)
+        eraser = offline.eraser(backbone=tiny(family.model), t5=family.t5, device=device, window=64, steps=3)
         *events, _ = eraser.stream(drawn.balls(), sampling_steps=3)
         return [event.losses["total"] for event in events if event.losses]
 
@@ -247,7 +247,7 @@ def test_a_gpu_in_half_precision_scores_a_step_as_the_cpu_does(family, tiny):
 @pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_cuda_graph_gives_the_eager_steps_losses(family, tiny):
-    eraser = Eraser("cpu", backbone=tiny(family.model), t5=family.t5, device="cuda", window=64, steps=6)
+    eraser = offline.eraser(backbone=tiny(family.model), t5=family.t5, device="cuda", window=64, steps=6)
 
     def run(cuda_graphs):
         *events, _ = eraser.stream(

@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 import torch
 
-from eraselora import EraseError, Eraser
+from eraselora import EraseError
 from eraselora.backbones import load_backbone
 from eraselora.backbones.attention import Attended
 from eraselora.fill.brsa.adaptation import Example
 from eraselora.fill.brsa.sampling import Sampler
 from eraselora.fill.brsa.tag_attention import watch
 from eraselora.fill.brsa.windows import Window
+from eraselora.fill.engines import ENGINES
 from eraselora.fill.rivals import AttentiveEraser, DesignEdit
-from eraselora.settings import METHODS, Recipe
-from tests import drawn
+from eraselora.settings import Recipe
+from tests import drawn, offline
 
 RECIPE = Recipe(start=1.0)
 
@@ -121,15 +122,15 @@ def test_design_edits_inversion_gives_the_photo_back_if_no_key_is_masked(backbon
 
 
 def test_every_method_is_selectable_and_each_gives_its_own_result(tiny, scene):
-    eraser = Eraser("cpu", backbone=tiny("sd3"), steps=2, sampling_steps=4, rank=2, learning_rate=0.05)
-    results = {method: eraser.erase(scene, method=method) for method in METHODS}
-    assert len({result.pixels.tobytes() for name, result in results.items() if name != "draft-no-bfe"}) == 9
+    eraser = offline.eraser(backbone=tiny("sd3"), steps=2, sampling_steps=4, rank=2, learning_rate=0.05)
+    results = {method: eraser.erase(scene, method=method) for method in ENGINES}
+    assert len({result.pixels.tobytes() for name, result in results.items() if "draft-" not in name}) == 9
     assert "design-edit+bfe" in results["design-edit+bfe"].models["fill"]
-    assert [name for name, result in results.items() if result.adapter] == list(METHODS)[:3]
+    assert [name for name, result in results.items() if result.adapter] == list(ENGINES)[:3]
     for result in results.values():
         assert np.array_equal(result.pixels[~result.changed], scene.photo.rgb[~result.changed])
 
 
 def test_a_rival_is_never_swapped_for_the_draft(scene):
     with pytest.raises(EraseError, match="needs a diffusion model"):
-        Eraser("cpu").erase(scene, method="design-edit")
+        offline.eraser().erase(scene, method="design-edit")

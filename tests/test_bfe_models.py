@@ -19,7 +19,7 @@ from eraselora.bfe.seg4diff import Seg4Diff
 from eraselora.fill.brsa.tag_attention import tag_attention
 from eraselora.imaging.shapes import overlap
 from eraselora.settings import ASSETS
-from tests import drawn
+from tests import drawn, offline
 from tests.servers import ROOT
 
 CPU = torch.device("cpu")
@@ -65,7 +65,9 @@ def test_internvl_sees_both_pictures_in_few_tiles(tiny):
 @pytest.mark.models
 def test_the_gpu_profile_runs_end_to_end_on_random_models(tiny, scene):
     folders = {"reasoner": tiny("internvl"), "locator": tiny("grounding_dino"), "backbone": tiny("sd3")}
-    eraser = Eraser("gpu", **folders, segmenter="facebook/sam2.1-hiera-tiny", questions="json", steps=2)
+    eraser = offline.eraser(
+        "gpu", **folders, segmenter="facebook/sam2.1-hiera-tiny", questions="json", steps=2
+    )
     result = eraser.erase(eraser.analyse(scene.photo.rgb, scene.mask), sampling_steps=2)
     assert "failed twice" in result.notes[0]  # random weights write no JSON
     assert result.models["locator"] == folders["locator"]

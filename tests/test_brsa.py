@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 import torch
 
-from eraselora import EraseError, Eraser, Result
+from eraselora import EraseError, Result
 from eraselora.fill.brsa import losses
 from eraselora.fill.brsa.adaptation import Example, adapt, draw, step_losses
 from eraselora.fill.brsa.lora import fresh_lora
 from eraselora.scene import Photo
-from tests import drawn
+from tests import drawn, offline
 
 
 @pytest.fixture(scope="module")
 def eraser(tiny):
-    return Eraser("cpu", backbone=tiny("sd3"), steps=4, sampling_steps=4, rank=4, learning_rate=1e-2)
+    return offline.eraser(backbone=tiny("sd3"), steps=4, sampling_steps=4, rank=4, learning_rate=1e-2)
 
 
 def seeded():
@@ -184,13 +184,13 @@ def test_the_puzzle_loss_is_skipped_with_fewer_than_two_tags(eraser, scene, tags
 
 
 def test_the_paper_profile_loads_t5_and_samples_from_noise(tiny, scene):
-    paper = Eraser("paper", backbone=tiny("sd3"), device="cpu", steps=1)
+    paper = offline.eraser("paper", backbone=tiny("sd3"), device="cpu", steps=1)
     assert paper.backbone.prompt(["sky"]).tag_rows.shape == (77 + 256, 1)
     assert run_until(paper.stream(scene), "sample").steps == 40
 
 
 def test_the_gpu_profile_skips_t5_and_samples_from_the_draft(tiny, scene):
-    gpu = Eraser("gpu", backbone=tiny("sd3"), device="cpu", steps=1)
+    gpu = offline.eraser("gpu", backbone=tiny("sd3"), device="cpu", steps=1)
     assert gpu.backbone.pipeline.text_encoder_3 is None
     assert run_until(gpu.stream(scene), "sample").steps == 23
 
@@ -198,7 +198,7 @@ def test_the_gpu_profile_skips_t5_and_samples_from_the_draft(tiny, scene):
 def test_holes_far_apart_are_both_sampled(eraser):
     scene = drawn.balls((64, 400))
     scene.mask |= scene.instances[0].mask
-    draft = Eraser("cpu").erase(scene).pixels
+    draft = offline.eraser().erase(scene).pixels
     differs = (eraser.erase(scene).pixels != draft).any(axis=2)
     assert differs[scene.mask].mean() > 0.95
 

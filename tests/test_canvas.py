@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eraselora import EraseError, Eraser
-from eraselora.compose.canvas import MAX_HOLES, Canvas, Fill
+from eraselora import EraseError
+from eraselora.compose.canvas import Canvas, Fill
+from eraselora.compose.holes import MAX_HOLES
 from eraselora.imaging.resize import resize_labels
 from eraselora.imaging.shapes import distance_to
 from eraselora.scene import Instance, Photo, Scene
-from tests import drawn
+from tests import drawn, offline
 
 
 @st.composite
@@ -30,7 +31,7 @@ def test_paste_replaces_the_mask_spares_non_targets_and_touches_only_changed(lab
     canvas = Canvas(photo, labels)
     white = np.full((8, 8, 3), 255, np.uint8)
     pasted = canvas.paste([Fill(hole, canvas.window(hole, 16), white) for hole in canvas.holes], finish=False)
-    assert len(canvas.holes) <= MAX_HOLES
+    assert sum(not hole.thin for hole in canvas.holes) <= MAX_HOLES
     assert (pasted[labels == 0] == 255).all()
     assert not canvas.changed[labels == 1].any()
     assert np.array_equal(pasted[~canvas.changed], photo[~canvas.changed])
@@ -60,19 +61,31 @@ def test_a_latent_cell_is_background_only_if_all_its_pixels_are(labels):
 
 
 def test_the_draft_erases_the_ball_and_says_that_no_lora_ran(scene):
-    result = Eraser("cpu").erase(scene)
+    result = offline.eraser().erase(scene)
     assert np.array_equal(drawn.is_red(result.pixels), scene.instances[0].mask)
     assert np.abs(result.pixels.astype(int) - drawn.meadow())[scene.mask].mean() < 10
     assert "no LoRA" in result.models["fill"]
 
 
-def test_the_draft_copies_from_non_targets_only_when_exclusion_is_off():
+@pytest.mark.parametrize(
+    ("target", "exclusion", "continues"), [("pot", True, True), ("rope", True, False), ("rope", False, True)]
+)
+def test_what_passes_behind_the_hole_continues_unless_it_is_the_targets_kind(target, exclusion, continues):
     pixels = drawn.meadow()
     stripe, mask = drawn.block(pixels.shape, 0, 50, 128, 70), drawn.block(pixels.shape, 50, 44, 76, 76)
     pixels[stripe] = drawn.RED
-    scene = Scene(Photo(pixels), mask, non_targets=["rope"], instances=[Instance("rope", stripe)])
-    assert not drawn.is_red(Eraser("cpu").erase(scene).pixels)[mask].any()
-    assert drawn.is_red(Eraser("cpu").erase(scene, exclusion=False).pixels)[mask & stripe].mean() > 0.8
+    scene = Scene(Photo(pixels), mask, [target], ["rope"], instances=[Instance("rope", stripe)])
+    red = drawn.is_red(offline.eraser().erase(scene, exclusion=exclusion).pixels)
+    assert red[mask & stripe].mean() > 0.8 if continues else not red[mask].any()
+
+
+def test_an_object_that_only_touches_the_hole_stays_out_of_it(scene):
+    kite = drawn.disc(scene.mask.shape, 62, 60, 11) & ~scene.mask
+    pixels = np.where(kite[..., None], np.uint8(drawn.RED), scene.photo.rgb)
+    scene = Scene(
+        Photo(pixels), scene.mask, ["ball"], ["ball", "kite"], [], [*scene.instances, Instance("kite", kite)]
+    )
+    assert not drawn.is_red(offline.eraser().erase(scene).pixels)[scene.mask].any()
 
 
 def test_a_window_widens_until_it_reaches_background():
@@ -85,4 +98,4 @@ def test_a_window_widens_until_it_reaches_background():
 def test_a_scene_without_background_is_refused(scene):
     scene.instances.append(Instance("ball", np.ones_like(scene.mask)))
     with pytest.raises(EraseError, match="No clean background"):
-        Eraser("cpu").erase(scene)
+        offline.eraser().erase(scene)

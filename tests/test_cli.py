@@ -10,7 +10,7 @@ from PIL import Image
 from eraselora import EraseError, Eraser, load_scene, save_scene
 from eraselora.cli import main
 from eraselora.settings import ASSETS
-from tests import drawn
+from tests import drawn, offline
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +51,9 @@ def contents(folder):
         ("erase photo.png mask.png -o out.png --backbone ./absent", "./absent does not exist"),
         ("erase photo.png mask.png -o out.png --backbone .", "Cannot load ."),
         ("erase photo.png other.png -o out.png --scene scene.json", "another photo or mask"),
+        ("erase -o out.png --scene scene.json --method magic", "no method 'magic'"),
+        ("erase -o out.png --scene scene.json --profile miniature", "only its own small drawings"),
+        ("app --profile miniature", "only its own small drawings"),
         ("erase -o out.png --scene photo.png", "not a valid scene"),
     ],
 )
@@ -89,7 +92,7 @@ def test_a_failed_write_leaves_the_earlier_output_whole(folder, monkeypatch, cap
     Path("out.png").write_text("an earlier result")
     before = contents(folder)
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
-    assert main(["erase", "--scene", "scene.json", "-o", "out.png", "--profile", "cpu"]) == 2
+    assert main(["erase", "--scene", "scene.json", "-o", "out.png", *offline.FLAGS]) == 2
     assert "No space left" in capsys.readouterr().err
     assert contents(folder) == before
 
@@ -97,12 +100,12 @@ def test_a_failed_write_leaves_the_earlier_output_whole(folder, monkeypatch, cap
 def test_the_library_will_not_save_over_its_input():
     Path("scene.json").rename("scene.png")
     with pytest.raises(EraseError, match="never overwritten"):
-        Eraser("cpu").erase(load_scene("scene.png")).save("scene.png")
+        offline.eraser().erase(load_scene("scene.png")).save("scene.png")
 
 
 def test_a_saved_scene_is_erased_without_analysis(scene, capsys):
     command = "erase photo.png mask.png --scene scene.json -o OUT.PNG --profile cpu --background Lawn,sky"
-    assert main(command.split()) == 0
+    assert main([*command.split(), *offline.FLAGS]) == 0
     assert not drawn.is_red(np.asarray(Image.open("OUT.PNG")))[scene.mask].any()
     assert "background: lawn, sky" in capsys.readouterr().out
 

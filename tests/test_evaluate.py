@@ -14,7 +14,7 @@ from eraselora.cli import main
 from eraselora.evaluation.plan import Run, choose_rows
 from eraselora.evaluation.presets import AS_PUBLISHED, PRESETS
 from eraselora.settings import resolve
-from tests import drawn, scripted_app
+from tests import drawn, offline, scripted_app
 from tests.servers import ChatServer, under_accelerate
 
 ODD_NAME = "=1+1 <img src=x>"
@@ -50,7 +50,7 @@ def erased(tmp_path, monkeypatch):
 @pytest.fixture
 def evaluate(tiny):
     def evaluate(*arguments, status=0, cases="cases"):
-        profile = ["--profile", "cpu"] * (cases == "cases")
+        profile = ["--profile", "cpu", *offline.FLAGS] * (cases == "cases")
         assert (
             main(["evaluate", cases, "-o", "report", "--features", tiny("dinov3"), *profile, *arguments])
             == status
@@ -106,7 +106,7 @@ def test_a_killed_run_resumes_and_redoes_only_what_changed(evaluate, erased, mon
 
     with monkeypatch.context() as patch:
         patch.setattr(Eraser, "stream", killed_on_the_third)
-        assert main(["evaluate", "cases", "-o", "report", "--profile", "cpu"]) == 130
+        assert main(["evaluate", "cases", "-o", "report", "--profile", "cpu", *offline.FLAGS]) == 130
     first = evaluate()
     assert evaluate() == first
     assert len(erased) == 3
@@ -160,7 +160,17 @@ def test_every_preset_runs_distinct_systems(preset):
 def test_two_processes_under_accelerate_give_the_report_of_one(evaluate, tiny):
     for truth in Path("cases").glob("*/truth.png"):
         truth.unlink()
-    arguments = "evaluate", "cases", "-o", "two", "--profile", "cpu", "--features", tiny("dinov3")
+    arguments = (
+        "evaluate",
+        "cases",
+        "-o",
+        "two",
+        "--profile",
+        "cpu",
+        *offline.FLAGS,
+        "--features",
+        tiny("dinov3"),
+    )
     done = under_accelerate("-m", "tests.scripted_cli", *arguments)
     assert done.stdout.count("Quality.") == 1, done.stderr
     one, two = evaluate(), json.loads(Path("two/report.json").read_text("utf-8"))

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from eraselora.cli import main
-from tests import drawn, scripted_app
+from tests import drawn, offline, scripted_app
 from tests.servers import under_accelerate
 
-COMMAND = ["erase", "photos", "masks", "--profile", "cpu", "-o"]
+COMMAND = ["erase", "photos", "masks", "--profile", "cpu", *offline.FLAGS, "-o"]
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +65,7 @@ def test_the_input_folder_is_never_the_output(capsys):
 
 def test_an_inverted_mask_is_named_and_the_flag_gives_the_same_result(scene, capsys):
     Image.fromarray(~scene.mask).save("inverted.png")
-    single = ["erase", "photos/c.png", "--profile", "cpu"]
+    single = ["erase", "photos/c.png", "--profile", "cpu", *offline.FLAGS]
     assert main([*single[:2], "inverted.png", *single[2:], "-o", "refused.png"]) == 2
     assert "looks inverted" in capsys.readouterr().err
     assert main([*single[:2], "inverted.png", *single[2:], "-o", "flag.png", "--invert-mask"]) == 0

@@ -3,6 +3,7 @@ import math
 import pytest
 import torch
 
+from eraselora.fill.adapting.losses import reconstruction_loss
 from eraselora.fill.brsa import losses
 
 LABELS = torch.tensor([[0, 0, 1], [2, 2, 2]])
@@ -12,21 +13,17 @@ MAPS = torch.tensor([[[0.9, 0.7, 0.2], [0.5, 0.4, 0.0]], [[0.1, 0.3, 0.8], [0.5,
 def test_reconstruction_sums_channels_and_averages_clean_background():
     error = torch.tensor([[50.0, 60.0, 70.0], [1.0, -2.0, 3.0]]).expand(1, 5, 2, 3)
     # 5 channels * (1 + 4 + 9) / 3 cells
-    assert losses.reconstruction_loss(error + 1, torch.ones(1, 5, 2, 3), LABELS).item() == pytest.approx(
-        70 / 3
-    )
+    assert reconstruction_loss(error + 1, torch.ones(1, 5, 2, 3), LABELS).item() == pytest.approx(70 / 3)
 
 
 def test_reconstruction_has_no_gradient_from_targets_or_non_targets():
     estimate = torch.full((1, 4, 2, 3), 2.0, requires_grad=True)
-    losses.reconstruction_loss(estimate, torch.zeros(1, 4, 2, 3), LABELS).backward()
+    reconstruction_loss(estimate, torch.zeros(1, 4, 2, 3), LABELS).backward()
     assert torch.equal(estimate.grad != 0, (LABELS == 2).expand(1, 4, 2, 3))
 
 
 def test_a_window_without_clean_background_teaches_nothing():
-    assert (
-        losses.reconstruction_loss(torch.ones(1, 4, 2, 3), torch.zeros(1, 4, 2, 3), LABELS.clamp(max=1)) == 0
-    )
+    assert reconstruction_loss(torch.ones(1, 4, 2, 3), torch.zeros(1, 4, 2, 3), LABELS.clamp(max=1)) == 0
 
 
 def test_maps_are_a_softmax_over_tags_at_temperature_100():

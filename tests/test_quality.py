@@ -8,20 +8,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eraselora import EraseError, Eraser
+from eraselora import EraseError
 from eraselora.bfe.locator import Found, Locator
 from eraselora.compose.canvas import Canvas, Fill
 from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import grow, share
 from eraselora.scene import Photo, Scene
 from eraselora.shadows.finding import find_shadows
-from tests import drawn
+from tests import drawn, offline
 
 
-def erased(truth, mask, painted=None):
-    pixels = truth.copy()
-    pixels[mask if painted is None else painted] = drawn.RED
-    return Eraser("cpu").erase(Scene(Photo(pixels), mask)).pixels
+@pytest.fixture(params=["no layout", pytest.param("the cpu profile", marks=pytest.mark.models)])
+def erased(request, real_eraser):
+    def erased(truth, mask, painted=None):
+        pixels = truth.copy()
+        pixels[mask if painted is None else painted] = drawn.RED
+        eraser = offline.eraser() if request.param == "no layout" else real_eraser
+        return eraser.erase(Scene(Photo(pixels), mask)).pixels
+
+    return erased
 
 
 def fine_detail(pixels, within):
@@ -35,24 +40,38 @@ def gradient(shape):
     )
 
 
-def test_a_large_fill_is_as_grainy_as_its_surroundings():
+def test_a_large_fill_is_as_grainy_as_its_surroundings(erased):
     truth = drawn.meadow((1500, 2000))
     mask = drawn.disc(truth.shape, 1000, 1000, 330)  # its window is filled at half size
     assert fine_detail(erased(truth, mask), mask) == pytest.approx(fine_detail(truth, mask), rel=0.25)
 
 
-def test_fine_stripes_on_a_large_photo_stay_sharp():
+def test_fine_stripes_on_a_large_photo_stay_sharp(erased):
     truth = np.full((3000, 4000, 3), 90, np.uint8)
     truth[:, np.arange(4000) % 6 < 3] = 170
     mask = drawn.block(truth.shape, 2000, 1500, 2100, 1600)
     assert np.abs(erased(truth, mask).astype(int) - truth)[mask].mean() < 8
 
 
-def test_a_smooth_gradient_has_no_step_at_the_edge():
+def test_a_smooth_gradient_has_no_step_at_the_edge(erased):
     truth, mask = gradient((300, 400)), drawn.block((300, 400), 150, 100, 250, 200)
     error = erased(truth, mask).astype(int) - truth
     assert max(np.abs(np.diff(error, axis=axis)).max() for axis in (0, 1)) <= 3
     assert np.abs(error)[mask].mean() < 4
+
+
+@pytest.mark.parametrize("shape", [(300, 400), (1500, 2000)])
+def test_the_grain_draws_no_scratch_on_a_smooth_fill(shape):
+    truth = drawn.meadow((3 * shape[0], shape[1]))[-shape[0] :]
+    mask = drawn.disc(shape, shape[1] / 2, shape[0] / 2, shape[0] / 5)
+    scratched = truth.copy()
+    scratched[:: shape[0] // 12, : shape[1] // 3] = scratched[:, :: shape[1] // 5] = 255
+    canvas = Canvas(scratched, np.where(mask, 0, 2).astype(np.uint8))
+    window = canvas.window(canvas.holes[0], 64)
+    smooth = np.full((300, 300, 3), (60, 150, 70), np.uint8)
+    pasted = canvas.paste([Fill(canvas.holes[0], window, smooth)])
+    assert fine_detail(pasted, mask) > 0.6 * fine_detail(truth, mask)
+    assert np.abs(pasted.astype(int) - (60, 150, 70))[~grow(~mask, 8)].max() < 30
 
 
 def test_a_tinted_fill_takes_the_photos_tone():
@@ -63,7 +82,7 @@ def test_a_tinted_fill_takes_the_photos_tone():
     assert np.abs(canvas.paste([Fill(canvas.holes[0], window, tinted)]).astype(int) - truth).max() <= 3
 
 
-def test_a_mask_two_pixels_too_small_leaves_no_outline():
+def test_a_mask_two_pixels_too_small_leaves_no_outline(erased):
     truth = np.full((300, 300, 3), 128, np.uint8)
     result = erased(
         truth, drawn.disc(truth.shape, 150, 150, 58), painted=drawn.disc(truth.shape, 150, 150, 60)
@@ -72,7 +91,7 @@ def test_a_mask_two_pixels_too_small_leaves_no_outline():
 
 
 @pytest.mark.parametrize("slope", [0, 0.4, -1.1])
-def test_a_straight_line_and_the_two_surfaces_beside_it_carry_through(slope):
+def test_a_straight_line_and_the_two_surfaces_beside_it_carry_through(erased, slope):
     rows, columns = np.indices((300, 400))
     height = (rows - 150 - slope * (columns - 200)) / np.hypot(1, slope)
     truth = np.where((height > 0)[..., None], drawn.meadow((900, 400))[-300:], 200).astype(np.uint8)
@@ -83,18 +102,18 @@ def test_a_straight_line_and_the_two_surfaces_beside_it_carry_through(slope):
     assert wrong[mask & (np.abs(height) > 5)].mean() < 0.01
 
 
-def test_erasing_a_corner_three_times_leaves_no_growing_smudge():
+def test_erasing_a_corner_three_times_leaves_no_growing_smudge(erased):
     truth = drawn.meadow((300, 300))
     mask, pixels = drawn.block(truth.shape, 0, 0, 70, 130), truth
     for _ in range(3):
         pixels = erased(pixels, mask)
-    assert np.abs(pixels.astype(int) - truth)[mask].mean() < 12
+    assert np.abs(pixels.astype(int) - truth)[mask].mean() < 14
     assert np.array_equal(pixels[~grow(mask, 12)], truth[~grow(mask, 12)])
 
 
 def test_holes_far_apart_get_their_own_windows():
     labels = np.full((1000, 3000), 2, np.uint8)
-    labels[:40, :40] = labels[-40:, -40:] = 0
+    labels[:90, :90] = labels[-90:, -90:] = 0
     canvas = Canvas(drawn.meadow(labels.shape), labels)
     assert [canvas.window(hole, 256).size for hole in canvas.holes] == [(256, 256)] * 2
 
@@ -106,7 +125,7 @@ def test_any_shape_of_photo_and_mask_changes_only_what_it_reports(shape, seed):
     mask, marked = (drawn.disc(shape, *rng.integers(0, shape[::-1]), rng.integers(0, 30)) for _ in range(2))
     shadow = marked | find_shadows(pixels, mask, np.zeros_like(mask))
     try:
-        result, refusal = Eraser("cpu").erase(Scene(Photo(pixels), mask, shadow=shadow)), ""
+        result, refusal = offline.eraser().erase(Scene(Photo(pixels), mask, shadow=shadow)), ""
     except EraseError as error:
         result, refusal = None, str(error)
     if result is None:

@@ -4,12 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from eraselora import Eraser
 from eraselora.corrections import MarkShadow
 from eraselora.imaging.shapes import area, grow, share
 from eraselora.scene import Instance, Photo, Scene
 from eraselora.shadows.finding import find_shadows
-from tests import drawn
+from tests import drawn, offline
 
 SHAPE = (420, 640)
 FIGURE = drawn.block(SHAPE, 200, 110, 250, 270)
@@ -51,7 +50,7 @@ def error(pixels, truth, within):
 def test_a_shadow_is_removed(light, softness, to):
     truth, shadow = ground(), cast(200, to) & ~FIGURE
     scene = scene_of(shaded(truth, cast(200, to), light, softness))
-    result = Eraser("cpu").erase(scene)
+    result = offline.eraser().erase(scene)
     assert error(result.pixels, truth, shadow) < 0.3 * error(scene.photo.rgb, truth, shadow)
     assert area(result.changed) < 3 * area(FIGURE)
     assert np.array_equal(result.pixels[~result.changed], scene.photo.rgb[~result.changed])
@@ -59,22 +58,22 @@ def test_a_shadow_is_removed(light, softness, to):
 
 def test_the_texture_under_a_soft_shadow_is_relit_not_replaced():
     truth, core = ground(), cast(200) & ~grow(FIGURE, 15)
-    result = Eraser("cpu").erase(scene_of(shaded(truth, cast(200), 0.75, 8)))
+    result = offline.eraser().erase(scene_of(shaded(truth, cast(200), 0.75, 8)))
     assert np.corrcoef(result.pixels[core, 1], truth[core, 1])[0, 1] > 0.7
 
 
 def test_a_shadow_can_be_switched_off_or_unmarked():
     scene, far = scene_of(shaded(ground(), cast(200))), cast(200) & ~grow(FIGURE, 15)
     assert share(far, scene.shadow) > 0.9
-    assert not Eraser("cpu").erase(scene, shadows=False).changed[far].any()
-    assert not Eraser("cpu").erase(MarkShadow(scene.shadow, False).apply(scene, None)).changed[far].any()
+    assert not offline.eraser().erase(scene, shadows=False).changed[far].any()
+    assert not offline.eraser().erase(MarkShadow(scene.shadow, False).apply(scene, None)).changed[far].any()
 
 
 def test_a_reflection_is_removed():
     truth, mirrored = ground((110, 110, 115)), drawn.block(SHAPE, 200, 270, 250, 420)
     pixels = truth.copy()
     pixels[mirrored] = 0.65 * truth[mirrored] + 0.35 * np.array(drawn.RED)
-    result = Eraser("cpu").erase(scene := scene_of(pixels))
+    result = offline.eraser().erase(scene := scene_of(pixels))
     assert error(result.pixels, truth, mirrored) < 0.3 * error(scene.photo.rgb, truth, mirrored)
 
 
@@ -94,4 +93,4 @@ def test_another_objects_shadow_is_not_touched():
     other, its_shadow = drawn.block(SHAPE, 420, 110, 470, 270), cast(420, (100, 25))
     scene = scene_of(shaded(ground(), cast(200, (100, 25)) | its_shadow), other)
     assert share(cast(200, (100, 25)) & ~FIGURE, scene.shadow) > 0.9
-    assert not Eraser("cpu").erase(scene).changed[its_shadow | other].any()
+    assert not offline.eraser().erase(scene).changed[its_shadow | other].any()

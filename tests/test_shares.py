@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eraselora import EraseError, Eraser
+from eraselora import EraseError
 from eraselora.photos.read import decode_photo
 from eraselora.ui.choices import Choices
 from eraselora.ui.shares import LIFETIME_DAYS, ShareStore
+from tests import offline
 
 CHOICES = Choices(rank=4, steps=9, puzzle_weight=0.5, seed=3)
 
@@ -24,7 +25,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def result(scene):
-    return Eraser("cpu").erase(scene)
+    return offline.eraser().erase(scene)
 
 
 def test_by_default_only_the_result_is_stored(store, result):
@@ -41,9 +42,9 @@ def test_a_full_share_can_be_rerun_and_holds_no_exif(store, scene):
     exif.get_ifd(0x8825)[2] = (48.0, 51.0, 24.0)
     Image.fromarray(scene.photo.rgb).save(content := io.BytesIO(), "JPEG", exif=exif)
     scene = replace(scene, photo=decode_photo(content.getvalue(), "photo"))
-    share = store.open(store.create(Eraser("cpu").erase(scene), scene, CHOICES)[0])
+    share = store.open(store.create(offline.eraser().erase(scene), scene, CHOICES)[0])
     assert share.choices == CHOICES
-    assert np.array_equal(Eraser("cpu").erase(share.scene).pixels, share.result.rgb)
+    assert np.array_equal(offline.eraser().erase(share.scene).pixels, share.result.rgb)
     assert not any(
         Image.open(io.BytesIO(photo.file)).getexif() for photo in (share.result, share.scene.photo)
     )

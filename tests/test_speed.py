@@ -37,15 +37,14 @@ def test_our_step_has_the_plain_loops_loss_and_gradient(tiny):
         lora.assign(0.2 * torch.randn(lora.weights.shape, generator=generator))
         weights = [weight for weight in plain.parameters() if weight.requires_grad]
         torch.nn.utils.vector_to_parameters(lora.weights.detach().clone(), weights)
-        ours = step_losses(backbone, example, random_prompt(plain, 1), recipe, torch.tensor([600.0]), noise)[
-            "total"
-        ]
+        drawn = random_prompt(plain, 1), recipe, torch.tensor([600.0]), noise
+        terms, our_gradient = lora.score(step_losses, backbone, example, *drawn)
         theirs = loop.loss(torch.tensor([0.6]), noise)
         gradient = torch.cat(
             [each.flatten() for each in torch.autograd.grad(theirs, weights, materialize_grads=True)]
         )
-        torch.testing.assert_close(ours, theirs)
-        torch.testing.assert_close(lora.gradient(ours), gradient, atol=1e-4 * gradient.abs().max(), rtol=0)
+        torch.testing.assert_close(terms["total"], theirs)
+        torch.testing.assert_close(our_gradient, gradient, atol=1e-4 * gradient.abs().max(), rtol=0)
 
 
 def test_the_random_model_has_sd35_mediums_parameters():

@@ -8,7 +8,7 @@ import pytest
 
 from eraselora import EraseError, Progress
 from eraselora.corrections import Exclude, Move, NameBackground, Release, corrected
-from eraselora.fill.brsa.clock import Clock
+from eraselora.fill.adapting.clock import Clock
 from eraselora.imaging.shapes import area
 from eraselora.scene import Instance
 from eraselora.ui import fragments
@@ -67,7 +67,7 @@ def test_the_gpu_call_keeps_corrections_and_runs_its_reasoner_once(scene):
 
     *_, again = studio.erase(done, replace(CHOICES, seed=1), "second")
     assert not np.array_equal(again.result.pixels, done.result.pixels)
-    assert (studio.light.reasoner.calls, studio.eraser.analyst.reasoner.calls) == (1, 1)
+    assert (studio.light.eraser.analyst.reasoner.calls, studio.eraser.analyst.reasoner.calls) == (1, 1)
 
 
 def test_a_comparison_gives_what_each_method_gives_alone_and_keeps_ours(scene):

@@ -13,7 +13,7 @@ from eraselora.imaging.shapes import overlap
 from eraselora.video import filling
 from eraselora.video.clips import Frame, read_frames
 from eraselora.video.filling import Filler
-from tests import drawn, scripted_app
+from tests import drawn, offline, scripted_app
 
 SHAPE = (96, 160)
 RATE = Fraction(30_000, 1001)
@@ -111,7 +111,19 @@ def sound_of(path):
 def test_a_clip_keeps_its_timing_colours_and_sound(clip, name):
     output = clip.with_name(name)
     assert (
-        main(["video", str(clip), str(clip.with_name("masks")), "-o", str(output), "--profile", "cpu"]) == 0
+        main(
+            [
+                "video",
+                str(clip),
+                str(clip.with_name("masks")),
+                "-o",
+                str(output),
+                "--profile",
+                "cpu",
+                *offline.FLAGS,
+            ]
+        )
+        == 0
     )
     frames = list(read_frames(output))
     assert np.diff([float(frame.time) for frame in frames]) == pytest.approx([1 / RATE] * 9, abs=1e-3)

@@ -1,18 +1,20 @@
 """The API through gradio_client, on the real `spaces` worker."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 
 from eraselora.settings import PROFILES
 from eraselora.ui.zerogpu import declared_seconds
-from tests import drawn
+from tests import drawn, stand_in_driver
 from tests.scripted_app import CRASHES
-from tests.servers import wait_for
+from tests.servers import App, Scheduler, wait_for
 
 
 @pytest.fixture
@@ -102,3 +104,18 @@ def test_share_gives_each_client_a_link_to_its_own_result(space, connect, ball_f
     assert maker.predict(api_name="/share").startswith(f"{space.address}/?share=")
     with pytest.raises(AppError, match="no result to share"):
         stranger.predict(api_name="/share")
+
+
+@pytest.mark.models
+@pytest.mark.skipif(sys.platform != "linux" or not torch.version.cuda, reason="needs torch's CUDA build")
+def test_the_server_never_calls_the_cuda_driver_and_its_forked_worker_does_not_hang(tmp_path, ball_files):
+    callers, script = stand_in_driver.build(tmp_path), "from tests.stand_in_driver import main; main()"
+    variables = {"LD_LIBRARY_PATH": str(tmp_path), "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
+    with Scheduler() as scheduler, App(tmp_path, "-c", script, **scheduler.variables, **variables) as app:
+        client = Client(app.address, verbose=False, download_files=tmp_path)
+        assert Path(submit(client, ball_files).result(timeout=300)).name == "erased.png"
+        client.close()
+        scheduler.shutdown()
+    called = set(map(int, callers.read_text().split()))
+    assert called  # the models do reach it, from other processes
+    assert app.process.pid not in called

@@ -290,6 +290,15 @@ def dinov3():
     return transformers.DINOv3ViTModel(config), transformers.DINOv3ViTImageProcessor()
 
 
+def vit_mae():
+    decoder = {f"decoder_{name}": value for name, value in VISION.items()}
+    config = transformers.ViTMAEConfig(
+        **VISION, **decoder, image_size=64, patch_size=8, initializer_range=0.2
+    )
+    published = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+    return transformers.ViTMAEForPreTraining(config), transformers.ViTImageProcessor(**published)
+
+
 def save(name, folder):
     torch.manual_seed(0)
     built = globals()[name]()

@@ -13,6 +13,7 @@ from eraselora.bfe.reasoner import BadReply, Evidence, Guess, Reasoner
 from eraselora.bfe.tags import LOOK_ALIKE, SURFACES, Tags, clean_tags, kind
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import area, grow, pieces, share
+from eraselora.imaging.thickness import thin_pieces
 from eraselora.scene import Mask, Photo, Pixels, Scene, union
 from eraselora.shadows.finding import find_shadows
 
@@ -45,7 +46,10 @@ class Analyst:
         )
         # The target's own tag is searched for too: its other instances are what grows back.
         found += self.locator.find(small, clean_tags([*tags.target, *tags.non_targets]), tags.background)
-        completion = complete(small, small_mask, found, self.locator.segmenter)
+        # A wire or a speck has no rest and casts nothing. A far-off person is as thin, but is detected.
+        detected = [each.mask & small_mask for each in found if is_target(each, small_mask)]
+        bodies = union([small_mask & ~thin_pieces(small_mask), *detected])
+        completion = complete(small, bodies, found, self.locator.segmenter) & ~small_mask
         whole = small_mask | completion
         found += self._look_alikes(small, whole, found)
         parts = partition(small, small_mask, tags, found, self.locator.trusted)
@@ -58,7 +62,7 @@ class Analyst:
             background=parts.background,
             instances=parts.instances,
             completion=completion & ~objects,
-            shadow=find_shadows(small, whole, objects),
+            shadow=find_shadows(small, bodies | completion, objects),
             dropped=parts.dropped,
             notes=notes + parts.notes,
             models=dict(self.names),

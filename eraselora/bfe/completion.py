@@ -6,6 +6,7 @@ import numpy as np
 
 from eraselora.bfe.locator import Found
 from eraselora.bfe.sam2 import Segmenter
+from eraselora.imaging.plain import encloses_figure
 from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, grow, pieces, share
 from eraselora.scene import Mask, Pixels, union
@@ -19,6 +20,7 @@ def complete(photo: Pixels, mask: Mask, found: Sequence[Found], segmenter: Segme
     objects = [each.mask for each in found if share(each.mask, mask) >= COVERED]
     # A box can take in a neighbour too, so it is only for what the locator did not find.
     parts = [part for part in pieces(mask, 4) if not objects or share(part, union(objects)) < 0.4]
+    parts = [part for part in parts if not encloses_figure(photo, part)]
     boxes = [(box := Box.around(part)).padded(max(box.size) // 20, size_of(mask)) for part in parts]
     outlined = [
         each

@@ -44,6 +44,8 @@ def run(arguments: Namespace) -> None:
     result.save(arguments.output)
     if arguments.save_adapter and result.adapter:
         result.adapter.save(arguments.save_adapter)
+    elif arguments.save_adapter:
+        print(f"note: No adapter was kept, so {arguments.save_adapter} was not written.")
     print_report(result)
 
 
@@ -52,9 +54,8 @@ def _check_adapter_output(arguments: Namespace, inputs: list[Path]) -> None:
     if arguments.save_adapter.resolve() == arguments.output.resolve():
         raise EraseError("The adapter and the photo cannot share one file; give --save-adapter another name.")
     eraser = Eraser(**settings_of(arguments))
-    trains = eraser.models.backbone and eraser.recipe.steps and eraser.recipe.filler == "eraselora"
-    if arguments.adapter or not trains:
-        raise EraseError("This run trains no adapter; drop --save-adapter, or train with a --backbone.")
+    if arguments.adapter or not eraser.engine().trains(eraser.recipe):
+        raise EraseError("This run trains no adapter; drop --save-adapter, or add --adapt-layout.")
 
 
 def _saved_scene(arguments: Namespace) -> Scene:

@@ -8,7 +8,8 @@ from typing import Any
 from eraselora.eraser import Eraser
 from eraselora.errors import EraseError
 from eraselora.evaluation.presets import PRESETS, VARIANTS, Table
-from eraselora.settings import METHODS, Models, Recipe
+from eraselora.fill.engines import ENGINES, engine_named
+from eraselora.settings import Models, Recipe
 
 UNTOUCHED = "input"  # the row that changes nothing
 
@@ -53,7 +54,7 @@ def choose_rows(
     base: Run, methods: Sequence[str], tables: Sequence[Table], outputs: Sequence[Path]
 ) -> dict[str, Row]:
     """With nothing named, the one row is what `erase` would run."""
-    tabled = [name for table in tables for name in table.paper if name in METHODS or name in VARIANTS]
+    tabled = [name for table in tables for name in table.paper if name in ENGINES or name in VARIANTS]
     default = [] if outputs else ["eraselora" if base.models.backbone else "draft"]
     rows: dict[str, Row] = {name: _row(base, name) for name in [*methods, *tabled] or default}
     for folder in outputs:
@@ -70,7 +71,9 @@ def _row(base: Run, name: str) -> Run | None:
         return None
     changes = dict(VARIANTS.get(name, {"method": name}))
     models = {part.name: changes.pop(part.name) for part in fields(Models) if part.name in changes}
-    run = Run(replace(base.models, **models), base.recipe.changed(**changes).for_its_method())
-    if run.recipe.filler != "draft" and run.models.backbone is None:
+    recipe = base.recipe.changed(**changes)
+    engine = engine_named(recipe.method)
+    run = Run(replace(base.models, **models), recipe.changed(**engine.fixed))
+    if engine.needs_gpu and run.models.backbone is None:
         raise EraseError(f"The {name} method needs a diffusion model; name a --backbone, or evaluate draft.")
     return run

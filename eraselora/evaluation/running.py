@@ -60,13 +60,16 @@ class _Maker:
 
     def make(self, case: Case, run: Run) -> tuple[Pixels, Entry]:
         recipe, measured = run.recipe, {}
-        if recipe.filler != "draft":
+        engine = self.eraser.engine(recipe.method)
+        self._load("layout")
+        self._load("ranker")
+        if engine.needs_gpu:
             self._load("backbone")
             assert self.eraser.backbone is not None
             measured["parameters_m"] = self.eraser.backbone.denoiser.num_parameters() / 1e6
 
         scene, analysis = case.scene or Scene(case.photo, case.mask), Meter()
-        uses_bfe = recipe.filler == "eraselora" or recipe.exclusion or recipe.complete or recipe.shadows
+        uses_bfe = engine.trains(recipe) or recipe.exclusion or recipe.complete or recipe.shadows
         if uses_bfe and case.scene is None:
             scene, analysis = self._analyse(case)
             true = case.labels == Region.NON_TARGET

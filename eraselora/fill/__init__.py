@@ -1,0 +1,1 @@
+"""The engines that fill a canvas's holes, and their table."""

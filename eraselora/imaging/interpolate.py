@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eraselora.scene import Mask
+from eraselora.imaging.shapes import ring
+from eraselora.scene import Mask, Pixels
 
 _RELAXATIONS = 6
 
@@ -23,17 +24,25 @@ def _spread(weighted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     half = (width + 1) // 2, (height + 1) // 2
     coarse = _spread(*(cv2.resize(each, half, interpolation=cv2.INTER_AREA) for each in (weighted, weights)))
     field = cv2.resize(coarse, (width, height)).reshape(height, width, -1)
-    known = weights > 0
-    fixed = weighted.reshape(field.shape)[known] / weights[known, None]
+    known = (weights > 0).view(np.uint8)
+    fixed = weighted.reshape(field.shape) / np.maximum(weights, 1e-30)[..., None]
     for _ in range(_RELAXATIONS):
-        field[known] = fixed
-        field = cv2.blur(field, (3, 3)).reshape(field.shape)
-    field[known] = fixed
-    return field
+        field = cv2.blur(cv2.copyTo(fixed, known, field), (3, 3)).reshape(field.shape)
+    return cv2.copyTo(fixed, known, field).reshape(field.shape)
+
+
+def blur(values: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(values, (0, 0), sigma)
 
 
 def blur_within(values: np.ndarray, within: Mask, sigma: float) -> NDArray[np.float32]:
     """A Gaussian blur of (H, W, channels) values that reads only inside a mask."""
     weights = within.astype(np.float32)
-    total = cv2.GaussianBlur(values.astype(np.float32) * weights[..., None], (0, 0), sigma)
-    return total / np.maximum(cv2.GaussianBlur(weights, (0, 0), sigma), 1e-6)[..., None]
+    total = blur(values.astype(np.float32) * weights[..., None], sigma)
+    return total / np.maximum(blur(weights, sigma), 1e-6)[..., None]
+
+
+def membrane(pixels: Pixels, known: Mask) -> Pixels:
+    """The picture, painted over smoothly where it is not known. Only the edge is read, so flat stays flat."""
+    smooth = spread(pixels, known & ring(~known, 2)).round().astype(np.uint8)
+    return np.where(known[..., None], pixels, smooth)

@@ -17,9 +17,10 @@ from torch.nn import functional as F
 from eraselora.backbones.base import Prompt
 from eraselora.backbones.folded_padding import joint_heads, joint_outputs
 from eraselora.backbones.sd3 import tag_block
+from eraselora.fill.adapting.lora import lora_config
 from eraselora.fill.brsa import losses
 from eraselora.fill.brsa.adaptation import Example
-from eraselora.fill.brsa.lora import lora_config
+from eraselora.fill.brsa.lora import PROJECTIONS
 from eraselora.settings import Recipe
 
 
@@ -90,7 +91,7 @@ def plain_loop(
     transformer: SD3Transformer2DModel, example: Example, prompt: Prompt, recipe: Recipe
 ) -> Iterator[PlainLoop]:
     transformer.requires_grad_(False)
-    transformer.add_adapter(lora_config(recipe.rank))
+    transformer.add_adapter(lora_config(recipe.rank, PROJECTIONS))
     try:
         cast_training_params(transformer)
         yield PlainLoop(transformer, example, prompt, recipe)

@@ -14,6 +14,5 @@ def serve(settings: dict[str, Any], *, host: str | None = None, public: bool = F
     from eraselora.ui.studio import Studio
 
     eraser = Eraser(**settings)
-    eraser.load()  # before the launch, which is when ZeroGPU packs the weights
-    light = Eraser("cpu") if eraser.profile in ("gpu", "paper") else eraser
-    launch(Studio(eraser, light.analyst), server_name=host, share=public or None)
+    eraser.check_fits_photos()
+    launch(Studio.around(eraser), server_name=host, share=public or None)

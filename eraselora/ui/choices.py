@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from eraselora.errors import EraseError
+from eraselora.fill.engines import ENGINES, engine_named
 from eraselora.settings import MAX_SEED, Recipe, check_number
 
 BOUNDS = {"rank": (1, 128), "steps": (0, 500), "puzzle_weight": (0, 1), "seed": (0, MAX_SEED)}
-TITLES = {
-    "eraselora": "EraseLoRA",
-    "plain": "The plain model",
-    "attentive-eraser": "Attentive Eraser",
-    "attentive-eraser+bfe": "Attentive Eraser with BFE",
-    "design-edit": "DesignEdit",
-    "design-edit+bfe": "DesignEdit with BFE",
-    "draft": "The draft",
-    "draft-no-bfe": "The draft without exclusion",
-}
+
+
+def methods(*, has_backbone: bool = True) -> dict[str, str]:
+    """The titles of the engines on offer, by name."""
+    return {
+        name: engine.title
+        for name, engine in ENGINES.items()
+        if engine.on_page and (has_backbone or not engine.needs_gpu or engine.fallback)
+    }
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,20 @@ class Choices:
     shadows: bool = True
     complete: bool = True
     method: str = "eraselora"
+    adapt_layout: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.method, str) or self.method not in TITLES:
-            raise EraseError(f"The method must be one of {', '.join(TITLES)}.")
+        if not isinstance(self.method, str) or self.method not in methods():
+            raise EraseError(f"The method must be one of {', '.join(methods())}.")
         for name, (low, high) in BOUNDS.items():
             check_number(name, getattr(self, name), low, high, float if name == "puzzle_weight" else int)
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
-        recipe = recipe.for_its_method() if recipe.filler == "eraselora" else recipe
+        engine, method = engine_named(recipe.method), recipe.method
+        if not engine.on_page:  # the engine that it varies, with the controls set to match
+            recipe = recipe.changed(**engine.fixed)
+            method = next(name for name in methods() if ENGINES[name].function == engine.function)
         return cls(
             recipe.rank,
             recipe.steps,
@@ -49,7 +53,8 @@ class Choices:
             exclusion=recipe.exclusion,
             shadows=recipe.shadows,
             complete=recipe.complete,
-            method=recipe.method if recipe.method in TITLES else recipe.filler,
+            method=method,
+            adapt_layout=recipe.adapt_layout,
         )
 
     def recipe_changes(self) -> dict[str, Any]:
@@ -61,4 +66,5 @@ class Choices:
             "exclusion": bool(self.exclusion),
             "shadows": bool(self.shadows),
             "complete": bool(self.complete),
+            "adapt_layout": bool(self.adapt_layout),
         } | ({} if self.recon else {"recon_weight": 0})

@@ -3,16 +3,15 @@
 import secrets
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import gradio as gr
-import torch
 
 from eraselora import EraseError, Result, Scene
 from eraselora.evaluation.fidelity import psnr
 from eraselora.evaluation.metrics import METRICS
-from eraselora.evaluation.similarity import Similarity, background_preservation
+from eraselora.evaluation.similarity import background_preservation
+from eraselora.fill.engines import ENGINES
 from eraselora.imaging.resize import proxy, resize_labels, size_of
 from eraselora.miniature.cases import draw_case
 from eraselora.miniature.live import LiveMiniature
@@ -20,7 +19,7 @@ from eraselora.photos.overlays import COLOURS, outlined
 from eraselora.scene import Pixels, Region
 from eraselora.settings import DINOV2, check_number
 from eraselora.ui import fragments
-from eraselora.ui.choices import TITLES, Choices
+from eraselora.ui.choices import Choices
 from eraselora.ui.selecting import take_strokes
 from eraselora.ui.studio import Studio
 from eraselora.ui.view import Updates, View
@@ -47,7 +46,7 @@ class Comparing:
         gr.Markdown(ON_THE_PHOTO if self.has_backbone else WITHOUT_A_GPU)
         with gr.Row(equal_height=True):
             self.rival = gr.Dropdown(
-                [(TITLES[name], name) for name in RIVALS], value=RIVALS[0], label="Rival"
+                [(ENGINES[name].title, name) for name in RIVALS], value=RIVALS[0], label="Rival"
             )
             self.drawing = gr.Number(
                 1, label="Drawing", precision=0, min_width=100, visible=not self.has_backbone
@@ -78,8 +77,8 @@ class Comparing:
         check_number("The drawing", number, 0, 10**6)
         case, results = draw_case(number), {}
         for method in methods:
-            yield {self.board: fragments.status(f"Running {TITLES[method]} on the drawing")}
-            *_, result = self.miniature.erase(number, method=method)
+            yield {self.board: fragments.status(f"Running {ENGINES[method].title} on the drawing")}
+            *_, result = self.miniature.stream(number, method=method)
             assert isinstance(result, Result)
             results[method] = result
         return self._panels("On a drawing, with the toy model", case.scene, results, case.truth)
@@ -96,7 +95,7 @@ class Comparing:
                     visit.advance(event)
                     yield self.view.everything(visit)
                 work = event
-            else:
+            elif isinstance(event, dict):
                 results = event
         assert work.scene is not None
         return self._panels("On your photo", work.scene, results)
@@ -110,15 +109,11 @@ class Comparing:
         panels: list[fragments.Panel] = [("To erase", outlined(photo, mask, COLOURS["target"]), {})]
         for method, result in results.items():
             pixels = proxy(result.pixels, SHOWN_SIDE)
-            scores = self._similarity(photo, pixels, labels) | {
+            scores = self.studio.light.similarity(photo, pixels, labels) | {
                 "bg_pres": background_preservation(photo, pixels, mask)
             }
             scores |= {} if truth is None else {"psnr": psnr(pixels, truth, mask)}
             shown = {METRICS[name].title: METRICS[name].shown(value) for name, value in scores.items()}
-            panels.append((TITLES[method], pixels, shown))
+            panels.append((ENGINES[method].title, pixels, shown))
         *_, ours = results.values()
         return fragments.comparison(title, panels) + fragments.report(ours.models, ours.notes)
-
-    @cached_property
-    def _similarity(self) -> Similarity:
-        return Similarity(DINOV2, torch.device("cpu"))

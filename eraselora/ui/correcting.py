@@ -37,7 +37,7 @@ class Correcting:
 
     def click(self, visit: Visit, action: str, shape: str, click: gr.SelectData) -> Updates:
         scene = _scene(visit)
-        small, segmenter = proxy(scene.photo.rgb), self.studio.light.locator.segmenter
+        small, light = proxy(scene.photo.rgb), self.studio.light
         x, y = point_in(click, size_of(small))
         corner, visit.corner = visit.corner, None
         if shape == BOX and corner is None:
@@ -50,7 +50,7 @@ class Correcting:
         if action == REMOVE_SHADOW:
             return self._apply(visit, MarkShadow(_shadow_at(scene, box, whole=shape != BOX), False))
         if action in (ADD, ADD_SHADOW):
-            mask = segmenter.outline(small, [box])[0] if shape == BOX else segmenter.pick(small, x, y)
+            mask = light.outline(small, box) if shape == BOX else light.pick(small, x, y)
             if not mask.any():
                 raise EraseError("No object was found there; try its middle, or a box around it.")
             added = (
@@ -79,7 +79,7 @@ class Correcting:
         return {widget: cached(content, "scene.json", widget)}
 
     def _apply(self, visit: Visit, correction: Correction) -> Updates:
-        work, scene = visit.work, correction.apply(_scene(visit), self.studio.light.locator)
+        work, scene = visit.work, self.studio.light.correct(_scene(visit), [correction])
         # A new target lives on in the mask, which the visitor may go on to change.
         lasting = () if isinstance(correction, Move) and correction.group == "target" else (correction,)
         visit.advance(

@@ -9,7 +9,6 @@ from typing import Any
 import gradio as gr
 
 from eraselora import EraseError, Progress
-from eraselora.eraser import DRAFT_ONLY
 from eraselora.imaging.resize import proxy, resize
 from eraselora.photos.masks import check_mask, read_mask
 from eraselora.photos.read import read_photo
@@ -112,7 +111,4 @@ class Erasing:
             elif isinstance(event, Work) and event.result:
                 visit.begin(event)
                 # A program sees no notes, so the name says when the GPU was not to be had.
-                only_draft = (
-                    self.studio.eraser.backbone is not None and event.result.models["fill"] == DRAFT_ONLY
-                )
-                yield visit, result_file(event.result, widget, "draft" if only_draft else "erased")
+                yield visit, result_file(event.result, widget, "draft" if event.stand_in else "erased")

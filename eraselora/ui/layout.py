@@ -7,7 +7,7 @@ import gradio as gr
 from eraselora.corrections import Group
 from eraselora.settings import ASSETS
 from eraselora.ui import shares
-from eraselora.ui.choices import BOUNDS, TITLES, Choices
+from eraselora.ui.choices import BOUNDS, Choices, methods
 from eraselora.ui.editor import editor
 
 EXAMPLES = [ASSETS / "examples" / f"{name}.jpg" for name in ("rocket", "coins", "astronaut", "tower")]
@@ -29,12 +29,14 @@ def heading(text: str) -> None:
 
 
 class Layout:
-    def __init__(self, defaults: Choices, *, adapts: bool, lasting_links: bool) -> None:
+    def __init__(
+        self, defaults: Choices, *, has_backbone: bool, has_layout: bool, lasting_links: bool
+    ) -> None:
         self.message = gr.HTML(visible=False, elem_id="message")
         self._shared()
         with gr.Row(elem_id="workspace") as self.workspace:
             with gr.Column(elem_classes="card idle", min_width=320) as self.selection_card:
-                self._selection(defaults, adapts)
+                self._selection(defaults, has_backbone, has_layout)
             with gr.Column(elem_classes="card", min_width=320, visible=False) as self.result_card:
                 self._result(lasting_links)
         with gr.Row(elem_classes="card", visible=False) as self.breakdown_card:
@@ -64,7 +66,7 @@ class Layout:
             )
             self.load_scene = gr.UploadButton("Load a saved scene", size="sm", elem_classes="quiet")
 
-    def _selection(self, defaults: Choices, adapts: bool) -> None:
+    def _selection(self, defaults: Choices, has_backbone: bool, has_layout: bool) -> None:
         heading("Mark what should go")
         self.editor = editor()
         with gr.Row():
@@ -78,9 +80,15 @@ class Layout:
             self.upload_mask = gr.UploadButton("Upload a mask", size="md", min_width=130)
             self.undo = gr.Button("Undo", size="md", min_width=70)
         with gr.Accordion("Method settings", open=False):
-            with gr.Column(visible=adapts):
-                options = [(title, name) for name, title in TITLES.items()]
-                method = gr.Dropdown(options, value=defaults.method, label="Method")
+            options = [(title, name) for name, title in methods(has_backbone=has_backbone).items()]
+            method = gr.Dropdown(options, value=defaults.method, label="Method")
+            adapt_layout = gr.Checkbox(
+                defaults.adapt_layout,
+                label="Train a LoRA on this photo",
+                info="Adapts the layout model in about ten seconds. The change is usually slight.",
+                visible=has_layout and not has_backbone,
+            )
+            with gr.Column(visible=has_backbone):
                 rank = gr.Slider(*BOUNDS["rank"], defaults.rank, step=1, precision=0, label="LoRA rank")
                 steps = gr.Slider(
                     *BOUNDS["steps"], defaults.steps, step=1, precision=0, label="Adaptation steps"
@@ -103,6 +111,7 @@ class Layout:
             shadows,
             complete,
             method,
+            adapt_layout,
         ]  # in the order of `Choices`
 
     def _result(self, lasting_links: bool) -> None:

@@ -57,10 +57,10 @@ class Lesson:
             status: fragments.status("Sampling the plain model"),
             charts: "",
         }
-        *_, unadapted = self.miniature.erase(number, steps=0)
+        *_, unadapted = self.miniature.stream(number, steps=0)
         assert isinstance(unadapted, Result)
         yield {plain: _shown(unadapted.image), adapted: _shown(unadapted.image)}
-        for event in self.miniature.erase(number, exclusion=bool(exclusion)):
+        for event in self.miniature.stream(number, exclusion=bool(exclusion)):
             if not isinstance(event, Progress):
                 verdict = f"Plain model: {_verdict(case, unadapted)}. EraseLoRA: {_verdict(case, event)}."
                 yield {adapted: _shown(event.image), status: fragments.notice(verdict)}

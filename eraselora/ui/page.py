@@ -60,10 +60,13 @@ def build(studio: Studio, store: ShareStore) -> gr.Blocks:
         visit = gr.State(Visit(), time_to_live=KEPT_SECONDS)
         with gr.Tab("Erase a photo"):
             layout = Layout(
-                Choices.of(eraser.recipe), adapts=eraser.backbone is not None, lasting_links=store.lasting
+                Choices.of(eraser.recipe),
+                has_backbone=eraser.backbone is not None,
+                has_layout=eraser.layout is not None,
+                lasting_links=store.lasting,
             )
             gr.HTML(fragments.notice(_what_runs(studio), "small"))
-        view, miniature = View(layout), LiveMiniature()
+        view, miniature = View(layout), LiveMiniature.apart()
         with gr.Tab("Compare"):
             comparing = Comparing(studio, view, miniature)
         with gr.Tab("Watch it learn"):
@@ -78,7 +81,8 @@ def _what_runs(studio: Studio) -> str:
     kept = "Uploads are deleted after about an hour; nothing else is kept unless you share it."
     if backbone := studio.eraser.backbone_title:
         return f"This server adapts {backbone} to each photo. {kept}"
-    return f"This server has no diffusion model: it copies clean background and trains no LoRA. {kept}"
+    guide = f", following a layout by {layout}" if (layout := studio.eraser.models.layout) else ""
+    return f"This server has no diffusion model: it copies the photo's own background{guide}. {kept}"
 
 
 def _wire(

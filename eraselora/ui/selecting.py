@@ -38,7 +38,7 @@ class Selecting:
 
     def head_start(self, visit: Visit) -> None:
         if visit.current is not None:
-            self.studio.light.prepare(visit.current.photo)
+            self.studio.light.prepare(proxy(visit.current.photo.rgb))
 
     def upload_mask(self, visit: Visit, path: str) -> Updates:
         visit.advance(visit.work.with_mask(read_mask(path, visit.work.mask.shape)))
@@ -53,7 +53,7 @@ class Selecting:
         if selected[y, x]:
             mask = work.mask & ~resize_mask(grow(piece_at(selected, x, y), 1), size_of(work.mask))
         else:
-            picked = solid(self.studio.light.locator.segmenter.pick(small, x, y))
+            picked = solid(self.studio.light.pick(small, x, y))
             mask = work.mask | resize_mask(grow(picked, CLICK_MARGIN * max(picked.shape)), size_of(work.mask))
         visit.advance(work.with_mask(mask))
         return self.view.everything(visit)

@@ -9,63 +9,76 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Self, cast
 
 import gradio as gr
-from PIL import Image
 
 from eraselora import EraseError, Eraser, Progress, Result, Scene
-from eraselora.bfe.analyst import Analyst
-from eraselora.compose.canvas import Canvas
+from eraselora.apart import Apart
 from eraselora.corrections import corrected
-from eraselora.eraser import DRAFT_ONLY
-from eraselora.fill.draft import draft
+from eraselora.fill.engines import ENGINES
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.photos.masks import check_mask
-from eraselora.scene import Photo
 from eraselora.ui import ON_ZEROGPU, zerogpu
-from eraselora.ui.choices import TITLES, Choices
+from eraselora.ui.choices import Choices
+from eraselora.ui.light import Light
 from eraselora.ui.visit import Work
 
-SKETCH_SIDE = 192
+SKETCH_SIDE = 768
 
 Event = Work | Progress | str  # a string says what is being waited for
 
 
 class Studio:
-    def __init__(self, eraser: Eraser, light: Analyst) -> None:
-        self.eraser, self.light = eraser, light
-        self._drafter = Eraser("cpu")
-        self._light_busy, self._gpu_busy = threading.Lock(), threading.Lock()
-        # A ZeroGPU job runs in another process, so "Finish now" reaches it as a file.
+    def __init__(self, eraser: Eraser, light: Light, *, looks_again: bool = True) -> None:
+        """`looks_again` says that the eraser's analysis is better than the light models'."""
+        self.eraser, self.light, self._looks_again = eraser, light, looks_again
+        self._gpu_busy = threading.Lock()
+        # A job may run in another process, so "Finish now" reaches it as a file.
         self._signals = tempfile.TemporaryDirectory(prefix="eraselora-signals-")
         self._run_on_gpu = zerogpu.on_gpu(self._gpu_job, self._seconds)
+
+    @classmethod
+    def around(cls, eraser: Eraser) -> Self:
+        """With every model loaded: the launch is when ZeroGPU packs the weights."""
+        large = eraser.profile in ("gpu", "paper")
+        small = Eraser("cpu", layout=eraser.models.layout, ranker=eraser.models.ranker) if large else eraser
+        if ON_ZEROGPU:
+            unloaded = Eraser(small.profile, **vars(small.models) | vars(small.recipe) | {"backbone": None})
+            light = cast(Light, Apart(partial(Light, unloaded)))
+        else:
+            light = Light(small)
+        eraser.load()
+        light.load()
+        return cls(eraser, light, looks_again=large)
 
     def break_down(self, work: Work) -> Work:
         """The work with a scene, from the light models."""
         check_mask(work.mask)
         if work.scene is not None:
             return work
-        with self._light_busy:
-            scene = corrected(self.light.analyse(work.photo, work.mask), work.corrections, self.light.locator)
-        return work.with_scene(scene, settled=self.light is self.eraser.analyst)
+        scene = self.light.analyse(work.photo, work.mask, work.corrections)
+        return work.with_scene(scene, settled=not self._looks_again)
 
     def erase(self, work: Work, choices: Choices, job: str) -> Iterator[Event]:
         """Each new state of the work, with progress between them. The last one has the result."""
         check_mask(work.mask)
-        work = replace(work, result=None, choices=choices)
+        work = replace(work, result=None, choices=choices, stand_in=False)
         if work.scene is None:
-            yield _sketch(work)
+            small = proxy(work.photo.rgb, SKETCH_SIDE)
+            yield Progress("draft", 0, 1, self.light.sketch(small, resize_mask(work.mask, size_of(small))))
             yield "Finding the objects in the photo"
             yield (work := self.break_down(work))
-        assert work.scene is not None
 
-        yield "Filling in a draft"
-        fallback = self._draft(work, choices)
-        if (self.eraser.backbone is None and work.settled) or choices.method.startswith("draft"):
+        needs_gpu = self.eraser.engine(choices.method).needs_gpu
+        fallback = yield from self._on_cpu(
+            work, replace(choices, method="draft") if needs_gpu else choices, job
+        )
+        if not needs_gpu:
             yield replace(work, result=fallback)
             return
-        yield Progress("draft", 1, 1, _picture(fallback))
         try:
             for event in self._call_gpu(work, [choices], job):
                 if isinstance(event, Result):
@@ -76,20 +89,24 @@ class Studio:
                     )
         except EraseError as error:
             note = f"This is only the draft, because the adaptation could not run ({str(error).strip('. ')})."
-            yield replace(work, result=replace(fallback, notes=[note, *fallback.notes]))
+            yield replace(work, result=replace(fallback, notes=[note, *fallback.notes]), stand_in=True)
 
     def compare(
         self, work: Work, choices: Choices, methods: Sequence[str], job: str
-    ) -> Iterator[Work | str | dict[str, Result]]:
+    ) -> Iterator[Event | dict[str, Result]]:
         """The work with what was learnt on the way, and last each method's result. At most one GPU call."""
         check_mask(work.mask)
         if self.eraser.backbone is None:
             yield "Filling in the drafts"
             yield (work := self.break_down(work))
-            yield {name: self._draft(work, replace(choices, exclusion=True, method=name)) for name in methods}
+            drafts = {}
+            for name in methods:
+                drafts[name] = yield from self._on_cpu(
+                    work, replace(choices, exclusion=True, method=name), job
+                )
+            yield drafts
             return
-        erased = work.choices == choices and work.result and work.result.models["fill"] != DRAFT_ONLY
-        done = work.result if erased else None
+        done = work.result if work.choices == choices and not work.stand_in else None
         waiting = [name for name in methods if not (done and name == choices.method)]
         results: dict[str, Result] = {}
         for event in self._call_gpu(work, [replace(choices, method=name) for name in waiting], job):
@@ -99,16 +116,23 @@ class Studio:
                 results[waiting[len(results)]] = event
             elif isinstance(event, str):
                 yield event
-            elif event.step == 0:
-                yield f"Running {TITLES[waiting[len(results)]]}"
+            elif (event.stage, event.step) == ("draft", 0):
+                yield f"Running {ENGINES[waiting[len(results)]].title}"
         if done is None:
-            yield replace(work, result=results[choices.method], choices=choices)
+            yield replace(work, result=results[choices.method], choices=choices, stand_in=False)
         yield results | ({choices.method: done} if done else {})
 
-    def _draft(self, work: Work, choices: Choices) -> Result:
+    def _on_cpu(self, work: Work, choices: Choices, job: str) -> Generator[Progress, None, Result]:
         assert work.scene is not None
-        drafting = choices if choices.method.startswith("draft") else replace(choices, method="draft")
-        return self._drafter.erase(work.scene, choices.seed, **drafting.recipe_changes())
+        options = {"finish_now": self._signal(job).exists, **choices.recipe_changes()}
+        try:
+            for event in self.light.stream(work.scene, choices.seed, **options):
+                if isinstance(event, Progress):
+                    yield event
+        finally:
+            self._signal(job).unlink(missing_ok=True)
+        assert isinstance(event, Result)
+        return replace(event, original=work.photo, adapter=None)
 
     def _call_gpu(
         self, work: Work, runs: Sequence[Choices], job: str
@@ -168,14 +192,3 @@ class Studio:
                             yield replace(event, adapter=None) if isinstance(event, Result) else event
         except EraseError as error:
             yield error  # raising would cost the next visitor a cold worker
-
-
-def _sketch(work: Work) -> Progress:
-    """A rough fill to look at before any model has answered."""
-    small = proxy(work.photo.rgb, 768)
-    canvas = Canvas(small, Scene(Photo(small), resize_mask(work.mask, size_of(small))).labels)
-    return Progress("draft", 0, 1, canvas.preview(draft(canvas, 0, SKETCH_SIDE)))
-
-
-def _picture(result: Result) -> Image.Image:
-    return Image.fromarray(proxy(result.pixels))

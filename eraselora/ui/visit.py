@@ -26,6 +26,7 @@ class Work:
     corrections: tuple[Correction, ...] = ()
     result: Result | None = None
     choices: Choices | None = None  # that gave the result
+    stand_in: bool = False  # the result is only the draft, because the GPU call failed
 
     @classmethod
     def on(cls, photo: Photo) -> "Work":

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Generator
 from typing import TypeVar
 
+from eraselora.fill.engines import engine_named
 from eraselora.settings import Recipe
 from eraselora.ui import ON_ZEROGPU
 
@@ -16,17 +17,12 @@ COLD_START_SECONDS = 10
 ANALYSIS_SECONDS = 12
 FIXED_SECONDS = 6  # the draft, encoding, previews and pasting
 STEP_SECONDS = 0.15  # of either kind, at 512 px
-SAMPLING_COST = {"plain": 0.5, "design-edit": 1.5}  # one pass a step, and three, against the usual two
 
 
 def declared_seconds(*recipes: Recipe, analysis: bool) -> int:
     """The default comes to under 60, which with the card's 1.5 multiplier fits a visitor's 120."""
-    work = sum(_steps(each.for_its_method()) * STEP_SECONDS * (each.window / 512) ** 2 for each in recipes)
+    work = STEP_SECONDS * sum(engine_named(each.method).gpu_steps(each) for each in recipes)
     return math.ceil(COLD_START_SECONDS + ANALYSIS_SECONDS * analysis + FIXED_SECONDS + work)
-
-
-def _steps(recipe: Recipe) -> float:
-    return recipe.steps * recipe.batch + (recipe.sampling_steps or 40) * SAMPLING_COST.get(recipe.filler, 1)
 
 
 def on_gpu(

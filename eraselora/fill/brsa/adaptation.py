@@ -1,6 +1,5 @@
-"""The training loop: fit the LoRA to one photo's clean background."""
+"""Fitting the backbone's LoRA to one photo's clean background."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,18 +8,13 @@ import torch
 from torch import Tensor
 
 from eraselora.backbones.base import Backbone, Prompt
+from eraselora.fill.adapting.loop import Losses, train
+from eraselora.fill.adapting.lora import Lora, Scored
+from eraselora.fill.adapting.losses import reconstruction_loss
 from eraselora.fill.brsa import losses
 from eraselora.fill.brsa.graphs import Replayed
-from eraselora.fill.brsa.lora import Lora
 from eraselora.fill.brsa.tag_attention import tag_attention, watch
 from eraselora.settings import Recipe
-
-WARM_UP = 0.05  # share of the steps
-MAX_GRADIENT_NORM = 1.0
-
-
-class Diverged(Exception):
-    """The loss stopped being finite. The LoRA holds the last weights whose loss was."""
 
 
 @dataclass(frozen=True)
@@ -38,45 +32,19 @@ def adapt(
     prompt: Prompt,
     recipe: Recipe,
     generator: torch.Generator,
-) -> Iterator[dict[str, float]]:
+) -> Iterator[Losses]:
     """Take the windows in turn, and yield each step's losses."""
-    optimiser = torch.optim.AdamW([lora.weights], weight_decay=1e-4, fused=True)
-    scaler = torch.amp.GradScaler(
-        backbone.device.type, 2**10, enabled=backbone.denoiser.dtype == torch.float16
-    )
-
-    def score(example: Example, timestep: Tensor, noise: Tensor) -> tuple[dict[str, Tensor], Tensor]:
-        # Grad mode belongs to the thread, so it must not be held across a yield.
-        with torch.enable_grad():
-            terms = step_losses(backbone, example, prompt, recipe, timestep, noise)
-            gradient = lora.gradient(scaler.scale(terms["total"]))
-        return {name: term.detach() for name, term in terms.items()}, gradient
-
-    scorers: list[Callable[..., tuple[dict[str, Tensor], Tensor]]] = [
-        partial(score, each) for each in examples
+    scorers: list[Callable[..., Scored]] = [
+        partial(lora.score, step_losses, backbone, example, prompt, recipe) for example in examples
     ]
     if recipe.cuda_graphs and backbone.device.type == "cuda" and not recipe.checkpointing:
         scorers = [Replayed(scorer) for scorer in scorers]
-    last_good = lora.weights.detach().clone()
-    for step in range(recipe.steps):
+
+    def score(step: int) -> Scored:
         turn = step % len(examples)
-        terms, lora.weights.grad = scorers[turn](*draw(backbone, examples[turn].latent, recipe, generator))
-        # The step's one wait for the device: it serves the progress, the deadline and the check below.
-        values = dict(zip(terms, torch.stack(list(terms.values())).tolist(), strict=True))
-        if not math.isfinite(values["total"]):
-            lora.assign(last_good)
-            raise Diverged
-        last_good.copy_(lora.weights.detach())
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * _pace(step, recipe.steps)
-        scaler.unscale_(optimiser)
-        torch.nn.utils.clip_grad_norm_(lora.weights, MAX_GRADIENT_NORM)
-        scaler.step(optimiser)
-        scaler.update()
-        lora.publish()
-        yield values
-    if not lora.weights.isfinite().all():  # no loss has vouched for the last update
-        lora.assign(last_good)
-        raise Diverged
+        return scorers[turn](*draw(backbone, examples[turn].latent, recipe, generator))
+
+    return train(lora, score, recipe.steps, recipe.learning_rate)
 
 
 def has_puzzle(prompt: Prompt, recipe: Recipe) -> bool:
@@ -107,7 +75,7 @@ def step_losses(
             noisy, timestep, prompt.inputs, recipe.guidance or backbone.official_guidance
         )
 
-    error = losses.reconstruction_loss(noising.clean(noisy, prediction, timestep), latent, labels)
+    error = reconstruction_loss(noising.clean(noisy, prediction, timestep), latent, labels)
     terms = {"recon": (noising.loss_weight(timestep) * error).mean()}
     total = recipe.recon_weight * terms["recon"]
     if seen:
@@ -116,8 +84,3 @@ def step_losses(
         terms["div"] = losses.diversity_loss(maps, labels).mean()
         total = total + recipe.puzzle_weight * (terms["align"] + terms["div"])
     return terms | {"total": total}
-
-
-def _pace(step: int, steps: int) -> float:
-    """Warm up, hold, then fall over the last third so that the last draws do not dominate."""
-    return min((step + 1) / max(1, WARM_UP * steps), 1, 3 * (1 - step / steps))

@@ -1,4 +1,4 @@
-"""Equations 2 to 5. `labels` is (H, W), from Eq. 1; each loss gives one value per batch item."""
+"""Equations 3 to 5. `labels` is (H, W), from Eq. 1; each loss gives one value per batch item."""
 
 from torch import Tensor
 
@@ -6,13 +6,6 @@ from eraselora.scene import Region
 
 TEMPERATURE = 100
 DICE_EPSILON = 1e-6
-
-
-def reconstruction_loss(estimate: Tensor, latent: Tensor, labels: Tensor) -> Tensor:
-    """Eq. 2 on (batch, C, H, W) latents: summed over channels, averaged over clean background."""
-    clean = labels == Region.BACKGROUND
-    error = (estimate - latent).square().sum(dim=1)
-    return (error * clean).sum(dim=(1, 2)) / clean.sum().clamp(min=1)
 
 
 def normalise_maps(attention: Tensor) -> Tensor:

@@ -1,8 +1,6 @@
 """Pictures of the work in progress. They draw no random numbers, so timing cannot alter a result."""
 
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -17,25 +15,19 @@ from eraselora.fill.brsa.windows import Window
 from eraselora.imaging.resize import fitted, resize
 
 TIMESTEP = 800.0  # high enough that the adapter, more than the draft, decides what shows
-SHARE_OF_TIME = 0.1
 TAG_MAP_SIDE = 192
 
 
 class Previews:
     def __init__(self, backbone: Backbone, canvas: Canvas, windows: Sequence[Window]) -> None:
         self.backbone, self.canvas, self.windows = backbone, canvas, windows
-        self.wanted, self._next = True, 0.0
-
-    def due(self, *, milestone: bool) -> bool:
-        return self.wanted and (milestone or time.monotonic() >= self._next)
 
     def fills(self, latents: Sequence[Tensor]) -> list[Fill]:
         pairs = zip(self.windows, latents, strict=True)
         return [Fill(window.hole, window.box, self.backbone.decode(latent)) for window, latent in pairs]
 
     def of_sample(self, latents: Sequence[Tensor]) -> Image.Image:
-        with self._paced():
-            return self.canvas.preview(self.fills(latents))
+        return self.canvas.preview(self.fills(latents))
 
     @torch.no_grad()
     def of_adapter(self, prompt: Prompt, guidance: float) -> tuple[Image.Image, dict[str, np.ndarray]]:
@@ -43,23 +35,16 @@ class Previews:
         backbone, latents = self.backbone, []
         width, height = fitted(self.canvas.size, TAG_MAP_SIDE)
         maps = {tag: np.zeros((height, width), np.float32) for tag in prompt.tags}
-        with self._paced():
-            for window in self.windows:
-                timestep = window.draft.new_tensor([TIMESTEP])
-                noisy = backbone.noising.add_noise(window.draft, window.noise, timestep)
-                with watch(backbone.tag_layers() if maps else []) as seen:
-                    prediction = backbone.predict(noisy, timestep, prompt.inputs, guidance)
-                estimate = backbone.noising.clean(noisy, prediction, timestep)
-                latents.append(torch.where(window.unknown, estimate, window.draft))
-                if maps:
-                    raw = tag_attention(seen, prompt.tag_rows, backbone.text_keys, noisy.shape[2:])
-                    box = window.box.scaled(width / self.canvas.size[0], height / self.canvas.size[1])
-                    for whole, part in zip(maps.values(), normalise_maps(raw)[0].cpu().numpy(), strict=True):
-                        whole[box.slices] = resize(part, box.size).clip(0, 1)
-            return self.canvas.preview(self.fills(latents)), maps
-
-    @contextmanager
-    def _paced(self) -> Iterator[None]:
-        started = time.monotonic()
-        yield
-        self._next = started + (time.monotonic() - started) / SHARE_OF_TIME
+        for window in self.windows:
+            timestep = window.draft.new_tensor([TIMESTEP])
+            noisy = backbone.noising.add_noise(window.draft, window.noise, timestep)
+            with watch(backbone.tag_layers() if maps else []) as seen:
+                prediction = backbone.predict(noisy, timestep, prompt.inputs, guidance)
+            estimate = backbone.noising.clean(noisy, prediction, timestep)
+            latents.append(torch.where(window.unknown, estimate, window.draft))
+            if maps:
+                raw = tag_attention(seen, prompt.tag_rows, backbone.text_keys, noisy.shape[2:])
+                box = window.box.scaled(width / self.canvas.size[0], height / self.canvas.size[1])
+                for whole, part in zip(maps.values(), normalise_maps(raw)[0].cpu().numpy(), strict=True):
+                    whole[box.slices] = resize(part, box.size).clip(0, 1)
+        return self.canvas.preview(self.fills(latents)), maps

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from eraselora.backbones.base import Backbone
-from eraselora.compose.canvas import Canvas, Hole
+from eraselora.compose.canvas import Canvas
+from eraselora.compose.holes import Hole
 from eraselora.fill.brsa.adaptation import Example
-from eraselora.fill.draft import patch_fill
+from eraselora.fill.draft import painted_over
 from eraselora.imaging.resize import resize, resize_labels
 from eraselora.imaging.shapes import Box
 from eraselora.scene import Pixels, Region
@@ -42,9 +42,9 @@ def encode_window(
     labels = resize_labels(canvas.labels[box.slices], (width, height))
     drafted = resize(draft[box.slices], (width, height))
     if recipe.start < 1 and labels.max() == Region.BACKGROUND:
-        # Hide the non-targets while sampling: the model cannot continue what it does not see.
-        hidden = np.where(labels == Region.NON_TARGET, Region.TARGET, Region.BACKGROUND)
-        drafted = patch_fill(drafted, hidden.astype(np.uint8), generator.initial_seed())
+        # Hide the excluded objects while sampling: the model cannot continue what it does not see.
+        hidden = (labels == Region.NON_TARGET.value) & ~canvas.cut(hole, box, (width, height)).support
+        drafted = painted_over(drafted, hidden, generator.initial_seed())
 
     latent = backbone.encode(resize(canvas.photo[box.slices], (width, height)))
     cells = resize_labels(labels, (width // backbone.cell, height // backbone.cell))

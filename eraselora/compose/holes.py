@@ -1,0 +1,128 @@
+"""Which pixels may change: the mask with its margins, cut into holes that are filled one by one."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from skimage.measure import regionprops
+
+from eraselora.imaging.plain import encloses_figure
+from eraselora.imaging.resize import fitted, proxy, resize, resize_labels, resize_mask, size_of
+from eraselora.imaging.shapes import Box, distance_to, grow
+from eraselora.imaging.thickness import thickness
+from eraselora.scene import Labels, Mask, Pixels, Region
+
+MAX_HOLES = 6  # that are not thin. Each costs a model's pass; beyond this the nearest ones share
+GROWTH = 0.03  # of a hole's thickness: the least growth, and the feather's width
+MOST_GROWTH = 3  # times that, on plain background
+BUSY = 40  # grey levels of local contrast
+LEAST_CELL, CELL = 64, 8  # thin marks are filled in cells of this many pixels, or thicknesses
+Opacity = NDArray[np.uint8]
+
+
+@dataclass(frozen=True, eq=False)
+class Hole:
+    """`opacity` spans `box`: 255 on the grown mask, falling to 0 outside it."""
+
+    box: Box
+    opacity: Opacity
+    thickness: float
+    thin: bool = False
+
+
+def find_holes(photo: Pixels, labels: Labels, stubborn: Mask, thin: Mask) -> list[Hole]:
+    """No two share a pixel. `stubborn` needs no growth; `thin` is the part of the target that is marks."""
+    solid = (labels == Region.TARGET.value) & ~thin
+    marks, holes = _marks_opacity(thin), []
+    for box in _separate(solid | stubborn):
+        part = box.slices
+        width = thickness(solid[part] | stubborn[part])
+        opacity = _opacity(photo[part], labels[part], solid[part], stubborn[part], _unit(width))
+        holes.append(Hole(box, np.maximum(opacity, marks[part]), width))
+        marks[part] = 0
+    holes += _cells(marks, thin)
+    for hole in holes:
+        hole.opacity[labels[hole.box.slices] == Region.NON_TARGET.value] = 0
+    return [hole for hole in holes if hole.opacity.any()]
+
+
+def _unit(width: float) -> int:
+    return max(1, round(GROWTH * width))
+
+
+def _opacity(photo: Pixels, labels: Labels, mask: Mask, stubborn: Mask, unit: int) -> Opacity:
+    """Grow the mask so that no outline stays, and feather it outward."""
+    small, growth = proxy(photo, 512), np.float32(1)
+    if unit > 1 and not encloses_figure(small, resize_mask(mask | stubborn, size_of(small))):
+        growth = unit * resize(_calm(photo, labels) * (MOST_GROWTH - 1) + 1, size_of(mask))
+    return _feathered(np.minimum(distance_to(mask) - growth, distance_to(stubborn)), unit)
+
+
+def _feathered(beyond: NDArray[np.float32], width: float) -> Opacity:
+    return (255 * np.clip(1 - beyond / (width + 1), 0, 1)).round().astype(np.uint8)
+
+
+def _calm(photo: Pixels, labels: Labels) -> NDArray[np.float32]:
+    """From 0 to 1, coarsely. On plain background an outline shows most, and a wider fill costs nothing."""
+    size = fitted(size_of(photo), 128)
+    grey = cv2.cvtColor(resize(photo, size), cv2.COLOR_RGB2GRAY)
+    contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    away = ~grow(resize_labels(labels, size) != Region.BACKGROUND, 2)
+    busiest = cv2.dilate(contrast * away, np.ones((15, 15), np.uint8))  # one thin pole is worth sparing
+    return np.clip(1.25 - cv2.blur(busiest.astype(np.float32), (5, 5)) / BUSY, 0, 1)
+
+
+def _separate(mask: Mask) -> list[Box]:
+    """Boxes that do not overlap, around groups of the mask's pieces, with room for growth."""
+    size = size_of(mask)
+    coarse = resize_mask(mask, fitted(size, 48))  # few enough pieces to compare in pairs
+    scale = size[0] / coarse.shape[1], size[1] / coarse.shape[0]
+
+    def roomy(box: Box) -> Box:
+        return box.padded((MOST_GROWTH + 1) * _unit(min(box.size)) + 4, size)
+
+    def tight(box: Box) -> Box:
+        return Box.around(mask[box.slices]).moved(box.left, box.top)
+
+    _, _, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(coarse.view(np.uint8), None))
+    boxes = [tight(Box(x, y, x + w, y + h).scaled(*scale)) for x, y, w, h, _ in stats[1:].tolist()]
+    while len(boxes) > 1:
+        spaces = [roomy(box) for box in boxes]
+        gap, first, second = min(
+            (spaces[a].gap(spaces[b]), a, b) for a, b in combinations(range(len(boxes)), 2)
+        )
+        if gap > 0 and len(boxes) <= MAX_HOLES:
+            break
+        boxes.append(boxes.pop(second).joined(boxes.pop(first)))
+    return [roomy(box) for box in boxes]
+
+
+def _marks_opacity(thin: Mask) -> Opacity:
+    """The thinnest are grown by one pixel, with no feather."""
+    opacity = np.zeros(thin.shape, np.uint8)
+    if thin.any():
+        unit = _unit(thickness(thin))
+        box = Box.around(thin).padded(2 * unit, size_of(thin)).slices
+        opacity[box] = _feathered(np.ceil(distance_to(thin[box])) - unit, unit - 1)
+    return opacity
+
+
+def _cells(opacity: Opacity, thin: Mask) -> Iterator[Hole]:
+    """The marks in each cell of a grid, so that a long wire needs no large window. Specks are not cut."""
+    if not opacity.any():
+        return
+    side = max(LEAST_CELL, math.ceil(CELL * thickness(thin)))
+    _, pieces, stats, centres = cv2.connectedComponentsWithStats(opacity)
+    marked = np.nonzero(opacity)
+    piece = pieces[marked]
+    is_speck = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) <= side
+    rows, columns = np.where(is_speck[piece], centres[piece].T[::-1], marked).astype(int) // side
+    pieces[marked] = 1 + rows * (columns.max() + 1) + columns
+    for cell in regionprops(pieces):
+        top, left, bottom, right = cell.bbox
+        own = opacity[cell.slice] * cell.image
+        yield Hole(Box(left, top, right, bottom), own, thickness(thin[cell.slice] & cell.image), thin=True)

@@ -1,0 +1,1 @@
+"""What every engine that trains a LoRA shares: the adapter, the loop and the clock."""

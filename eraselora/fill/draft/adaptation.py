@@ -1,0 +1,128 @@
+"""A LoRA on the layout model's decoder, trained to guess hidden parts of one photo's clean background."""
+
+import copy
+import math
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from eraselora.adapter import Adapter
+from eraselora.events import Progress
+from eraselora.fill.adapting.loop import Preview, Supervisor, train
+from eraselora.fill.adapting.lora import Lora, Scored, wrap
+from eraselora.fill.adapting.losses import reconstruction_loss
+from eraselora.fill.draft.gaps import Gap
+from eraselora.fill.draft.layout import VIEWS, Encoded, Frame, LayoutModel, View
+from eraselora.fill.job import Job
+from eraselora.imaging.shapes import ring
+from eraselora.scene import Mask, Pixels, Region
+
+LAYERS = ["q_proj", "k_proj", "v_proj", "o_proj"]
+RANK, STEPS, LEARNING_RATE = 8, 24, 6e-4
+STRENGTH = 0.5  # half of what was learnt gains as much as all of it, and loses less when it is wrong
+COLLAR = 2.5  # tokens
+SECTORS, SECTORS_HIDDEN = 8, 3
+CHECKED_VIEWS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """Views with some clean background hidden. In `labels`, only that part still counts as clean."""
+
+    encoded: Encoded
+    truth: Tensor
+    labels: Tensor
+
+
+class Layouts:
+    """One photo's layouts. The adapter lives on a copy of the decoder, so the model stays as it is."""
+
+    def __init__(self, model: LayoutModel, gaps: Sequence[Gap], job: Job) -> None:
+        self.model, self.job, self.supervisor = model, job, Supervisor(job)
+        self.decoder = model.model.decoder
+        self.adapter: Adapter | None = None
+        self._frames = {gap: Frame.around_hole(gap.window, model.side) for gap in gaps}
+        self._encoded = {
+            gap: model.encode(frame, model.views(frame, gap.portion(VIEWS)))
+            for gap, frame in self._frames.items()
+        }
+
+    def paint(self) -> dict[Gap, Pixels]:
+        return {
+            gap: self.model.paint(gap.window, frame, self._encoded[gap], self.decoder)
+            for gap, frame in self._frames.items()
+        }
+
+    def adapt(self) -> Generator[Progress, None, str]:
+        """Load or train an adapter, if the job asks for one. Returns what happened, in words."""
+        if (saved := self.job.adapter) is not None:
+            self._attach(saved.rank).load(saved)
+            return "with a saved adapter"
+        if not self.job.recipe.adapt_layout:
+            return "no LoRA was trained"
+        frame = self._frames[max(self._frames, key=lambda gap: gap.share)]
+        random = np.random.default_rng(self.job.seed)
+        sectors = _sectors(frame, COLLAR * self.model.token, random.random())
+        if len(sectors) < 2:
+            return "no LoRA was trained, since too little clean background borders the hole"
+        held_out, *rest = (sectors[index] for index in random.permutation(len(sectors)))
+
+        def score(step: int) -> Scored:
+            left, top = random.integers(-self.model.token, self.model.token, 2).tolist()
+            (centred,) = self.model.views(frame, 1)
+            view = View(centred.left + left, centred.top + top, centred.side, mirrored=step % 2 == 1)
+            hidden = random.permutation(rest)[:SECTORS_HIDDEN].any(axis=0)
+            return lora.score(self._losses, self._example(frame, [view], hidden))
+
+        check = self._example(frame, self.model.views(frame, CHECKED_VIEWS), held_out)
+        before, lora = self._losses(check)["total"].item(), self._attach(RANK)
+        lora.randomise(torch.Generator().manual_seed(self.job.seed))
+        steps = train(lora, score, STEPS, LEARNING_RATE)
+        yield from self.supervisor.follow(steps, STEPS, self._preview, reserve=VIEWS)
+        lora.assign(lora.weights.detach() * math.sqrt(STRENGTH))  # both of its factors are scaled
+        with torch.no_grad():
+            after = self._losses(check)["total"].item()
+        trained = f"a LoRA was trained for {self.supervisor.steps} steps"
+        if not after < before:
+            self.decoder = self.model.model.decoder
+            return f"{trained} and dropped, since it guessed held-out background no better"
+        self.adapter = Adapter(lora.export(), [])
+        return f"{trained}, and guessed held-out background {10 * math.log10(before / after):.2f} dB better"
+
+    def _attach(self, rank: int) -> Lora:
+        from peft import inject_adapter_in_model
+
+        self.decoder = copy.deepcopy(
+            self.decoder, {id(weight): weight for weight in self.decoder.parameters()}
+        )
+        wrap(self.decoder, partial(inject_adapter_in_model, model=self.decoder), rank, LAYERS)
+        return Lora(self.decoder, "decoder")
+
+    def _example(self, frame: Frame, views: Sequence[View], hidden: Mask) -> Example:
+        labels = np.where(hidden, frame.window.labels, Region.TARGET).astype(np.uint8)
+        return Example(
+            self.model.encode(frame, views, hidden),
+            self.model.normalised(frame.window, views),
+            torch.tensor(np.stack([view.of(labels) for view in views]), device=self.model.model.device),
+        )
+
+    def _losses(self, example: Example) -> dict[str, Tensor]:
+        guess = self.model.decode(example.encoded, self.decoder)
+        error = reconstruction_loss(guess, example.truth, example.labels).mean()
+        return {"recon": error, "total": error}
+
+    def _preview(self) -> Preview:
+        return self.job.canvas.preview([gap.fill(layout) for gap, layout in self.paint().items()]), {}
+
+
+def _sectors(frame: Frame, width: float, turn: float) -> list[Mask]:
+    """The clean band around the hole, cut like a cake. Guessing a slice is most like guessing the hole."""
+    hole = frame.window.hole
+    rows, columns = np.indices(hole.shape)
+    angle = np.arctan2(rows - rows[hole].mean(), columns - columns[hole].mean()) / (2 * np.pi)
+    numbers, band = ((angle + turn) % 1 * SECTORS).astype(int), ring(hole, width) & frame.window.clean
+    return [sector for number in range(SECTORS) if (sector := band & (numbers == number)).any()]

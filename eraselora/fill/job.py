@@ -1,0 +1,57 @@
+"""What an engine is given, and what it returns."""
+
+import math
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from eraselora.adapter import Adapter
+from eraselora.compose.canvas import Canvas, Fill
+from eraselora.events import Progress
+from eraselora.settings import Recipe
+
+if TYPE_CHECKING:
+    from eraselora.backbones.base import Backbone
+    from eraselora.fill.draft.layout import LayoutModel
+    from eraselora.fill.draft.ranking import Ranker
+
+
+class FillModels(Protocol):
+    """Each loads when it is first asked for, and is None if it is switched off."""
+
+    @property
+    def layout(self) -> "LayoutModel | None": ...
+
+    @property
+    def ranker(self) -> "Ranker | None": ...
+
+    @property
+    def backbone(self) -> "Backbone | None": ...
+
+    @property
+    def backbone_title(self) -> str | None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    canvas: Canvas
+    tags: list[str]  # of the background
+    recipe: Recipe
+    seed: int
+    models: FillModels
+    adapter: Adapter | None = None  # to use in place of training one
+    merged: Adapter | None = None  # the one that is part of the backbone by now
+    previews: bool = True
+    deadline: float = math.inf
+    finish_now: Callable[[], bool] = lambda: False
+
+
+@dataclass(frozen=True, eq=False)
+class Filled:
+    ranked: list[list[Fill]]  # best first; each list fills every hole
+    models: dict[str, str]  # what ran, by role
+    notes: list[str] = field(default_factory=list)
+    adapter: Adapter | None = None  # if one was trained
+
+
+Filling = Generator[Progress, None, Filled]

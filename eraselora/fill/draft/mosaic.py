@@ -11,17 +11,19 @@ from numpy.typing import NDArray
 
 from eraselora.compose.windows import Window
 from eraselora.fill.draft.tones import tone_limit
+from eraselora.imaging.gradients import integrated, with_gradients
 from eraselora.imaging.interpolate import blur, blur_within, spread
 from eraselora.imaging.labelling import choose_labels
 from eraselora.imaging.patchmatch import Features
 from eraselora.imaging.resize import fitted, resize, size_of
-from eraselora.imaging.shapes import Box, area, distance_to, grow
+from eraselora.imaging.shapes import Box, area, distance_to, grow, ring
 from eraselora.scene import Mask, Pixels
 
 MOST_SIDE = 256  # of the reduced window on which the pieces are chosen
 ROUGHNESS_WEIGHT = 3
 RIM_WEIGHT = 4
 DISTANCE_COST = 0.1  # grey levels for each pixel that a piece travels
+SEAM_REACH = 4  # pixels of the reduced window, over which a step is spread
 FORBIDDEN = 600
 Shifts = NDArray[np.intp]  # (count, 2): down and across, from a pixel to its source
 
@@ -78,35 +80,36 @@ class Mosaic:
     def _assembled(
         self, window: Window, layout: Pixels, colours: Features, chosen: NDArray[np.intp], shifts: Shifts
     ) -> Pixels:
-        """Copy the pieces at the window's own size, each with the layout's broad tones."""
-        size, scale = size_of(layout), np.divide(layout.shape[:2], chosen.shape)
-        coarse = Box.around(chosen >= 0).padded(1, size_of(chosen))
-        box = coarse.scaled(*scale[::-1])
-        total, weight = np.zeros((*box.size[::-1], 3), np.float32), np.zeros(box.size[::-1], np.float32)
-        limits = tone_limit(window.roughness)
+        """Copy the pieces at the window's own size, with the layout's broad tones and no step at a seam."""
+        scale = np.divide(layout.shape[:2], chosen.shape)
+        coarse, pixel = Box.around(chosen >= 0).padded(1, size_of(chosen)), float(scale.max())
+        box, limits = coarse.scaled(*scale[::-1]), tone_limit(window.roughness)
+        supported, whole = grow(window.support[box.slices], pixel), layout.astype(np.float32)
+        weight = np.full((*supported.shape, 1), 1e-3, np.float32)  # the layout shows where no piece may
+        total = weight * with_gradients(whole[box.slices])
         for number in np.unique(chosen[chosen >= 0]):
-            tone = blur(colours[coarse.slices] - _shifted(colours, coarse, shifts[number]), self.tone_sigma)
             share = cv2.resize((chosen[coarse.slices] == number).astype(np.float32), box.size)
-            shift = _refined(
-                window, box, share > 0.5, (shifts[number] * scale).round().astype(int), scale.max()
+            shift = _refined(window, box, share > 0.5, (shifts[number] * scale).round().astype(int), pixel)
+            tone = blur(colours[coarse.slices] - _shifted(colours, coarse, shifts[number]), self.tone_sigma)
+            within = Box.around(share > 0).padded(1, box.size)
+            part, place = within.slices, within.moved(box.left, box.top)
+            clean, visible = (
+                _shifted(each.view(np.uint8), place, shift, cv2.BORDER_CONSTANT)
+                for each in (window.clean, window.visible)
             )
-            allowed = window.clean.view(np.uint8), window.visible.view(np.uint8)
-            clean, visible = (_shifted(each, box, shift, cv2.BORDER_CONSTANT) for each in allowed)
-            share *= np.where(grow(window.support[box.slices], scale.max()), visible, clean)
-            limit = _shifted(limits, box, shift)[..., None]
-            piece = _shifted(layout, box, shift) + self.pull * cv2.resize(tone, box.size).clip(-limit, limit)
-            total += share[..., None] * piece
-            weight += share
-        whole = layout.astype(np.float32)
-        whole[box.slices] = (total + 1e-3 * whole[box.slices]) / (weight + 1e-3)[..., None]
+            share = (share[part] * np.where(supported[part], visible, clean))[..., None]
+            limit = _shifted(limits, place, shift)[..., None]
+            piece = _shifted(layout, place, shift) + self.pull * cv2.resize(tone, box.size)[part].clip(
+                -limit, limit
+            )
+            total[:, *part] += share * with_gradients(piece)
+            weight[part] += share
+        whole[box.slices] = integrated(total / weight, SEAM_REACH * pixel)
 
-        rim = grow(window.hole, 2) & window.visible
-        error = spread(
-            blur_within((window.pixels - whole)[box.slices], rim[box.slices], 1.5), rim[box.slices]
-        )
-        fading = np.exp(-distance_to(rim[box.slices]) / (2 * scale.max()))
-        whole[box.slices] += error * fading[..., None]
-        return window.filled(resize(whole, size))
+        rim = (ring(window.hole, 2) & window.visible)[box.slices]
+        error = spread(blur_within((window.pixels - whole)[box.slices], rim, 1.5), rim)
+        whole[box.slices] += error * np.exp(-distance_to(rim) / (SEAM_REACH * pixel))[..., None]
+        return window.filled(whole)
 
 
 def _costs(window: Window, within: Mask, shifts: Shifts, looks: Features, colours: Features) -> Features:

@@ -17,7 +17,7 @@ _compiled = njit(cache=True, nogil=True, fastmath=True)
 
 
 @_compiled
-def _distance(flat: Features, first: int, second: int, width: int, channels: int, limit: float) -> float:
+def _distance(flat: Features, first: int, second: int, width: int, channels: int, limit: float) -> np.float32:
     total, corner = np.float32(0), RADIUS * (width + 1)
     for row in range(_SIDE):
         one = flat[(first - corner + row * width) * channels :]

@@ -18,6 +18,7 @@ from eraselora.backbones.base import Prompt
 from eraselora.backbones.folded_padding import joint_heads, joint_outputs
 from eraselora.backbones.sd3 import tag_block
 from eraselora.fill.adapting.lora import lora_config
+from eraselora.fill.adapting.losses import reconstruction_loss
 from eraselora.fill.brsa import losses
 from eraselora.fill.brsa.adaptation import Example
 from eraselora.fill.brsa.lora import PROJECTIONS
@@ -71,7 +72,7 @@ class PlainLoop:
             F.interpolate(attention.unflatten(-1, (len(labels) // 2, -1)), labels.shape)
         )
         puzzle = losses.alignment_loss(maps, labels) + losses.diversity_loss(maps, labels)
-        recon = losses.reconstruction_loss(noisy - level * velocity, latent, labels)
+        recon = reconstruction_loss(noisy - level * velocity, latent, labels)
         return (recon + self.recipe.puzzle_weight * puzzle).mean()
 
     @torch.no_grad()

@@ -19,7 +19,7 @@ from eraselora.fill.draft.gaps import Gap
 from eraselora.fill.draft.layout import VIEWS, Encoded, Frame, LayoutModel, View
 from eraselora.fill.job import Job
 from eraselora.imaging.shapes import ring
-from eraselora.scene import Mask, Pixels, Region
+from eraselora.scene import Mask, Pixels, Region, union
 
 LAYERS = ["q_proj", "k_proj", "v_proj", "o_proj"]
 RANK, STEPS, LEARNING_RATE = 8, 24, 6e-4
@@ -75,7 +75,7 @@ class Layouts:
             left, top = random.integers(-self.model.token, self.model.token, 2).tolist()
             (centred,) = self.model.views(frame, 1)
             view = View(centred.left + left, centred.top + top, centred.side, mirrored=step % 2 == 1)
-            hidden = random.permutation(rest)[:SECTORS_HIDDEN].any(axis=0)
+            hidden = union(random.permutation(rest)[:SECTORS_HIDDEN])
             return lora.score(self._losses, self._example(frame, [view], hidden))
 
         check = self._example(frame, self.model.views(frame, CHECKED_VIEWS), held_out)
@@ -122,7 +122,8 @@ class Layouts:
 def _sectors(frame: Frame, width: float, turn: float) -> list[Mask]:
     """The clean band around the hole, cut like a cake. Guessing a slice is most like guessing the hole."""
     hole = frame.window.hole
-    rows, columns = np.indices(hole.shape)
-    angle = np.arctan2(rows - rows[hole].mean(), columns - columns[hole].mean()) / (2 * np.pi)
+    places = np.indices(hole.shape)
+    down, across = places - places[:, hole].mean(axis=1)[:, None, None]
+    angle = np.arctan2(down, across) / (2 * np.pi)
     numbers, band = ((angle + turn) % 1 * SECTORS).astype(int), ring(hole, width) & frame.window.clean
     return [sector for number in range(SECTORS) if (sector := band & (numbers == number)).any()]

@@ -82,7 +82,7 @@ class LayoutModel:
         self.model, processor = load_pretrained(
             ViTMAEForPreTraining, name, device, processor_class=AutoImageProcessor
         )
-        self._mean, self._deviation = 255 * np.float32([processor.image_mean, processor.image_std])
+        self._mean, self._deviation = 255 * np.array([processor.image_mean, processor.image_std], np.float32)
 
     def views(self, frame: Frame, count: int) -> list[View]:
         left, top = ((length - self.side) // 2 for length in size_of(frame.window.labels))

@@ -64,6 +64,6 @@ class Patches:
 
     def _pulled(self, values: Features, known: Features, window: Window, span: float) -> Features:
         change = blur(known[..., :3] - values[..., :3], max(1.5, PULL_SIGMA * span))
-        limit = tone_limit(values[..., 3:] / ROUGHNESS_WEIGHT)
+        limit = tone_limit(values[..., 3:] / np.float32(ROUGHNESS_WEIGHT))
         values[..., :3] += cv2.copyTo(self.pull * change.clip(-limit, limit), window.hole.view(np.uint8))
         return values

@@ -53,6 +53,14 @@ def test_a_stored_adapter_of_version_1_opens(tiny, scene):
     assert not np.array_equal(eraser.erase(scene, adapter=adapter).pixels, eraser.erase(scene).pixels)
 
 
+def test_a_stored_adapter_of_the_layout_model_opens(tiny, scene):
+    eraser, adapter = (
+        offline.eraser(layout=tiny("vit_mae")),
+        load_adapter(STORED.with_stem("adapter-v1-layout")),
+    )
+    assert not np.array_equal(eraser.erase(scene, adapter=adapter).pixels, eraser.erase(scene).pixels)
+
+
 def test_an_adapter_needs_its_own_backbone(tiny, scene):
     with pytest.raises(EraseError, match="another model"):
         offline.eraser(backbone=tiny("sd15")).erase(scene, adapter=load_adapter(STORED))

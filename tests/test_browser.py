@@ -129,6 +129,20 @@ def test_an_example_becomes_a_result_that_names_its_models(visit, real_app):
 
 
 @pytest.mark.models
+def test_one_switch_trains_a_lora_without_a_gpu_with_a_loss_curve_and_finish_now(visit, real_app, ball_files):
+    visitor = visit(real_app.address)
+    visitor.upload(*ball_files)
+    visitor.expand("Method settings")
+    visitor.page.get_by_label("Train a LoRA on this photo").check()
+    visitor.press("Erase")
+    expect(visitor.page.locator("#charts polyline")).to_be_visible()
+    visitor.press("Finish now")
+    visitor.sees("as you asked")
+    visitor.sees("a LoRA was trained for")
+    visitor.sees("facebook/vit-mae-base")
+
+
+@pytest.mark.models
 def test_upload_brush_erase_download_then_click_to_erase_more_and_undo(visit, real_app, ball_files):
     visitor = visit(real_app.address)
     visitor.upload(ball_files[0])

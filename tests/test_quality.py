@@ -111,6 +111,16 @@ def test_erasing_a_corner_three_times_leaves_no_growing_smudge(erased):
     assert np.array_equal(pixels[~grow(mask, 12)], truth[~grow(mask, 12)])
 
 
+def test_no_disc_grows_back_in_a_grid_of_discs_that_nobody_excluded(erased):
+    truth = drawn.meadow((900, 400))[-300:] // 2
+    for x, y in np.ndindex(7, 5):
+        truth[drawn.disc(truth.shape, 20 + 60 * x, 30 + 60 * y, 20)] = (
+            220 if (x, y) != (3, 2) else (30, 75, 35)
+        )
+    mask = drawn.disc(truth.shape, 200, 150, 24)
+    assert np.abs(erased(truth, mask).astype(int) - truth)[mask].mean() < 8
+
+
 def test_holes_far_apart_get_their_own_windows():
     labels = np.full((1000, 3000), 2, np.uint8)
     labels[:90, :90] = labels[-90:, -90:] = 0

@@ -33,7 +33,7 @@ def tags(scene: Scene) -> str:
     numbered = [f"{number} · {each.tag}" for number, each in enumerate(scene.excluded, 1)]
     return (
         row("target", "Target: erased", scene.target)
-        + row("non-target", "Non-targets: kept, and never copied from", numbered)
+        + row("non-target", "Non-targets: kept, and not used as background", numbered)
         + row("background", "Background: what fills the gap", scene.background)
         + "".join(row(group, *ADDITIONS[group]) for _, group in additions(scene))
         + (row("dropped", "Dropped: named, but not found", scene.dropped) if scene.dropped else "")

@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoImageProcessor, ViTMAEForPreTraining
 from eraselora.compose.windows import Window
 from eraselora.errors import EraseError
 from eraselora.imaging.interpolate import blur_within, spread
+from eraselora.imaging.islands import levelled
 from eraselora.imaging.resize import resize, size_of
 from eraselora.imaging.shapes import Box, distance_to, ring
 from eraselora.loading import load_pretrained, loading, quick_precision
@@ -139,6 +140,10 @@ class LayoutModel:
         rim = ring(frame.window.hole, 3) & frame.window.visible & covered
         guess += spread(blur_within(frame.window.pixels - guess, rim, 2), rim)
         whole = window.pixels.astype(np.float32)
+        # Among coins it expects a coin. But background runs in from the edge, and an object stands alone.
+        guess = levelled(
+            np.where(frame.window.hole[..., None], guess, frame.window.pixels), frame.window.hole
+        )
         whole[frame.box.slices] = resize(guess, frame.box.size)
         return window.filled(whole)
 

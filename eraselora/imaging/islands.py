@@ -12,6 +12,7 @@ from eraselora.imaging.shapes import Box, area, grow, ring
 from eraselora.scene import Mask
 
 NOTICEABLE = 8  # grey levels
+LARGE = 0.1  # of the region
 FOOT = 0.3  # of an island's width
 
 
@@ -23,9 +24,9 @@ def levelled(values: NDArray[np.float32], region: Mask) -> NDArray[np.float32]:
     for plane in np.moveaxis(level[box], 2, 0):
         plane[:] = reconstruction(np.where(region[box], plane.min(), plane), plane, "dilation")
         plane[:] = reconstruction(np.where(region[box], plane.max(), plane), plane, "erosion")
-    # A cut peak leaves a plateau in its shape, so its foot goes too.
+    # A large peak leaves a plateau in its shape, so its foot goes too.
     island = np.abs(values - level).max(axis=2) > NOTICEABLE
-    if not island.any():
+    if area(island) < LARGE * area(region):
         return level
     island = grow(island, FOOT * math.sqrt(area(island))) & region
     return np.where(island[..., None], spread(level, ring(island, 2)), level)

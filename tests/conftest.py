@@ -27,6 +27,12 @@ def real_eraser():
 
 
 @pytest.fixture
+def raw_layout(monkeypatch):
+    """A random layout model draws nothing but islands, so removing them would hide what it does."""
+    monkeypatch.setattr("eraselora.fill.draft.layout.levelled", lambda values, region: values)
+
+
+@pytest.fixture
 def scene():
     return drawn.balls()
 

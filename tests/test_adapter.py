@@ -53,6 +53,7 @@ def test_a_stored_adapter_of_version_1_opens(tiny, scene):
     assert not np.array_equal(eraser.erase(scene, adapter=adapter).pixels, eraser.erase(scene).pixels)
 
 
+@pytest.mark.usefixtures("raw_layout")
 def test_a_stored_adapter_of_the_layout_model_opens(tiny, scene):
     eraser, adapter = (
         offline.eraser(layout=tiny("vit_mae")),

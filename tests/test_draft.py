@@ -22,6 +22,8 @@ from eraselora.imaging.labelling import choose_labels
 from eraselora.scene import Instance, Photo, Scene
 from tests import drawn, offline
 
+pytestmark = pytest.mark.usefixtures("raw_layout")
+
 
 @pytest.fixture(scope="module")
 def eraser(tiny):

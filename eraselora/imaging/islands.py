@@ -17,16 +17,15 @@ FOOT = 0.3  # of an island's width
 
 
 def levelled(values: NDArray[np.float32], region: Mask) -> NDArray[np.float32]:
-    """(H, W, channels) values without the region's peaks and pits. What runs in from outside it stays."""
+    """(H, W, channels) values without the region's large peaks and pits. What runs in from outside stays."""
     box, level = Box.around(region).padded(1, size_of(region)).slices, values.copy()
     if region[box].all():
         return values
     for plane in np.moveaxis(level[box], 2, 0):
         plane[:] = reconstruction(np.where(region[box], plane.min(), plane), plane, "dilation")
         plane[:] = reconstruction(np.where(region[box], plane.max(), plane), plane, "erosion")
-    # A large peak leaves a plateau in its shape, so its foot goes too.
     island = np.abs(values - level).max(axis=2) > NOTICEABLE
     if area(island) < LARGE * area(region):
-        return level
-    island = grow(island, FOOT * math.sqrt(area(island))) & region
+        return values
+    island = grow(island, FOOT * math.sqrt(area(island))) & region  # or its shape would stay as a plateau
     return np.where(island[..., None], spread(level, ring(island, 2)), level)

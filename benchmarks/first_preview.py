@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from eraselora.ui.layout import EXAMPLES
-from tests.servers import App
+from harness.servers import App
 
 # Resolves once the slider has loaded two different pictures.
 WAIT_FOR_A_FILL = """async () => {

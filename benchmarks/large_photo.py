@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from eraselora import Eraser
-from eraselora.settings import ASSETS
+from eraselora.values.settings import ASSETS
 
 SIZES = [(2680, 1790), (8480, 5660)]
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from gradio_client import Client, handle_file
 from PIL import Image
 
-from tests import drawn
-from tests.servers import App, Scheduler, wait_for
+from harness import drawn
+from harness.servers import App, Scheduler, wait_for
 
 CANCEL_EVERY = 7
 

@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eraselora.adapter import Adapter, load_adapter
     from eraselora.eraser import Eraser
-    from eraselora.errors import EraseError
-    from eraselora.events import Progress, Result
-    from eraselora.scene import Scene
-    from eraselora.scene_file import load_scene, save_scene
+    from eraselora.formats.adapter import Adapter, load_adapter
+    from eraselora.formats.scene_file import load_scene, save_scene
+    from eraselora.result import Result
+    from eraselora.values.errors import EraseError
+    from eraselora.values.progress import Progress
+    from eraselora.values.scene import Scene
     from eraselora.video import erase_video
 
 __all__ = [
@@ -27,16 +28,16 @@ __all__ = [
 
 # Imported on first use, so that `eraselora --help` answers at once.
 _HOMES = {
-    "Adapter": "adapter",
-    "EraseError": "errors",
+    "Adapter": "formats.adapter",
+    "EraseError": "values.errors",
     "Eraser": "eraser",
-    "Progress": "events",
-    "Result": "events",
-    "Scene": "scene",
+    "Progress": "values.progress",
+    "Result": "result",
+    "Scene": "values.scene",
     "erase_video": "video",
-    "load_adapter": "adapter",
-    "load_scene": "scene_file",
-    "save_scene": "scene_file",
+    "load_adapter": "formats.adapter",
+    "load_scene": "formats.scene_file",
+    "save_scene": "formats.scene_file",
 }
 
 

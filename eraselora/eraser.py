@@ -11,23 +11,24 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from eraselora.adapter import Adapter
 from eraselora.compose.canvas import Canvas
-from eraselora.errors import EraseError
-from eraselora.events import Progress, Result
 from eraselora.fill.draft import compile_fills
 from eraselora.fill.engines import Engine, choose_engine, engine_named
 from eraselora.fill.job import Job
-from eraselora.photos.masks import check_mask, read_mask
-from eraselora.photos.read import Picture, read_photo
-from eraselora.scene import Mask, Photo, Scene
-from eraselora.settings import MAX_SEED, MINIATURE, MINIATURE_SIDE, check_number, resolve
+from eraselora.formats.adapter import Adapter
+from eraselora.formats.photos.masks import check_mask, read_mask
+from eraselora.formats.photos.read import Picture, read_photo
+from eraselora.result import Result
+from eraselora.values.errors import EraseError
+from eraselora.values.progress import Progress
+from eraselora.values.scene import Mask, Photo, Scene
+from eraselora.values.settings import MAX_SEED, MINIATURE, MINIATURE_SIDE, check_number, resolve
 
 if TYPE_CHECKING:
-    from eraselora.backbones.base import Backbone
-    from eraselora.bfe.analyst import Analyst
+    from eraselora.analyse.analyst import Analyst
     from eraselora.fill.draft.layout import LayoutModel
     from eraselora.fill.draft.ranking import Ranker
+    from eraselora.models.backbones.base import Backbone
 
 
 class Eraser:
@@ -45,7 +46,7 @@ class Eraser:
 
     @cached_property
     def analyst(self) -> "Analyst":
-        from eraselora.bfe.catalogue import load_analyst
+        from eraselora.analyse.catalogue import load_analyst
 
         return load_analyst(self.models, self.analysis_device, lambda: self.backbone)
 
@@ -57,8 +58,8 @@ class Eraser:
     def backbone(self) -> "Backbone | None":
         if (name := self.models.backbone) is None:
             return None
-        from eraselora.backbones import load_backbone
-        from eraselora.loading import choose_device
+        from eraselora.models.backbones import load_backbone
+        from eraselora.models.loading import choose_device
 
         return load_backbone(name, choose_device(name, self.models.device), t5=self.models.t5)
 
@@ -67,7 +68,7 @@ class Eraser:
         if (name := self.models.layout) is None:
             return None
         from eraselora.fill.draft.layout import LayoutModel
-        from eraselora.loading import choose_device
+        from eraselora.models.loading import choose_device
 
         return LayoutModel(name, choose_device(name, self.analysis_device))
 
@@ -76,13 +77,13 @@ class Eraser:
         if (name := self.models.ranker) is None:
             return None
         from eraselora.fill.draft.ranking import Ranker
-        from eraselora.loading import choose_device
+        from eraselora.models.loading import choose_device
 
         return Ranker(name, choose_device(name, self.analysis_device))
 
-    def load(self) -> None:
-        """Load every model now. The backbone goes first, since it is the one that may be gated."""
-        _ = self.backbone, self.analyst, self.layout, self.ranker
+    def load(self, *, analysis: bool = True, draft: bool = True) -> None:
+        """Load those stages' models now. The backbone goes first, since it is the one that may be gated."""
+        _ = self.backbone, analysis and self.analyst, draft and (self.layout, self.ranker)
         compile_fills()
 
     def check_fits_photos(self) -> None:
@@ -104,9 +105,9 @@ class Eraser:
 
     def analyse_marked(self, photo: Photo, mask: Mask) -> Scene:
         """`analyse` for a photo and a mask that have been read and checked already."""
-        from eraselora.loading import enough_memory
+        from eraselora.models.loading import enough_memory, quiet
 
-        with enough_memory():
+        with enough_memory(), quiet():
             return self.analyst.analyse(photo, mask)
 
     def erase(self, scene: Scene, seed: int = 0, *, adapter: Adapter | None = None, **changes: Any) -> Result:
@@ -125,6 +126,7 @@ class Eraser:
         seed: int = 0,
         *,
         adapter: Adapter | None = None,
+        draft: Result | None = None,
         previews: bool = True,
         deadline: float = math.inf,
         finish_now: Callable[[], bool] = lambda: False,
@@ -133,9 +135,10 @@ class Eraser:
         """`erase`, step by step, with the result last. Closing the generator cancels the work.
 
         The adaptation ends early, and sampling begins, once `finish_now()` is true or when that
-        is needed to be done by `deadline`, a value of `time.monotonic()`.
+        is needed to be done by `deadline`, a value of `time.monotonic()`. `draft` is this photo's
+        result by the draft method, perhaps from another process; sampling starts from it.
         """
-        from eraselora.loading import enough_memory
+        from eraselora.models.loading import enough_memory
 
         check_number("seed", seed, 0, MAX_SEED)
         check_mask(scene.mask)
@@ -153,18 +156,26 @@ class Eraser:
             recipe,
             int(seed),
             self,
-            adapter,
-            self._merged,
-            previews,
-            deadline,
-            finish_now,
+            adapter=adapter,
+            merged=self._merged,
+            draft=draft,
+            previews=previews,
+            deadline=deadline,
+            finish_now=finish_now,
         )
         with enough_memory():
             filled = yield from engine.run(job)
-        best, *others = (partial(canvas.paste, fills) for fills in filled.ranked)
-        models, notes = scene.models | filled.models, scene.notes + filled.notes
+        best, *others = filled.ranked
         yield Result(
-            best(), canvas.changed, scene.photo, models, notes, scene.sources, filled.adapter, others
+            canvas.paste(best),
+            canvas.changed,
+            scene.photo,
+            scene.models | filled.models,
+            scene.notes + filled.notes,
+            scene.sources,
+            filled.adapter,
+            best,
+            [partial(canvas.paste, fills) for fills in others],
         )
 
     def merge(self, adapter: Adapter) -> None:

@@ -6,8 +6,8 @@ from hypothesis import settings
 from PIL import Image
 
 from eraselora import Eraser
-from tests import drawn
-from tests.servers import App, Scheduler
+from harness import drawn
+from harness.servers import App, Scheduler
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import torch
 
-from eraselora.bfe import yoloe
-from tests import drawn
+from eraselora.analyse.locators import yoloe
+from harness import drawn
 
 
 class TextEncoder(torch.nn.Module):

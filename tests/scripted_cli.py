@@ -3,7 +3,7 @@
 import sys
 
 from eraselora import Eraser, cli
-from tests.scripted_app import light_analyst
+from harness.scripted_app import light_analyst
 
 if __name__ == "__main__":
     Eraser.analyst = light_analyst()

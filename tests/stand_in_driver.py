@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from eraselora.ui.studio import Studio
-from tests import offline
-from tests.scripted_app import use_the_cpu_as_the_gpu
+from harness import offline
+from harness.scripted_app import use_the_cpu_as_the_gpu
 
 ENTRIES = ["cuInit", "cuDriverGetVersion", "cuGetProcAddress", "cuGetProcAddress_v2", "cuGetExportTable"]
 SOURCE = """
@@ -34,14 +34,14 @@ def build(folder):
 
 
 def main():
-    call_gpu = Studio._call_gpu
+    call_gpu = Studio._on_gpu
 
     def fork_with_thread_pools_running(*arguments):
         torch.ones(512, 512).exp() @ torch.ones(512, 512)
         cv2.resize(np.zeros((2000, 2000, 3), np.uint8), (1500, 1500))
-        yield from call_gpu(*arguments)
+        return (yield from call_gpu(*arguments))
 
-    Studio._call_gpu = fork_with_thread_pools_running
+    Studio._on_gpu = fork_with_thread_pools_running
     use_the_cpu_as_the_gpu()
     serve(
         {

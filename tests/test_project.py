@@ -3,7 +3,7 @@ import tomllib
 
 from packaging.requirements import Requirement
 
-from tests.servers import ROOT
+from harness.servers import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 NEEDED = {each.name: each.specifier for each in map(Requirement, PROJECT["dependencies"])}
@@ -27,7 +27,10 @@ def test_the_spaces_gradio_is_one_that_the_project_accepts():
     )
 
 
-def test_only_the_ui_imports_gradio_or_spaces():
-    importing = re.compile(r"^\s*(import|from) (gradio|spaces)\b", re.M)
-    sources = (ROOT / "eraselora").rglob("*.py")
-    assert {path.parent.name for path in sources if importing.search(path.read_text("utf-8"))} == {"ui"}
+def test_the_package_has_few_parts_and_the_guide_names_them():
+    parts = {
+        path.stem for path in (ROOT / "eraselora").iterdir() if path.suffix == ".py" or any(path.glob("*.py"))
+    }
+    guide = (ROOT / "docs/contributing.md").read_text("utf-8")
+    assert len(parts) <= 16
+    assert {part for part in parts if f"`{part}`" not in guide} == {"__init__", "__main__"}

@@ -7,7 +7,7 @@ import torch
 import transformers
 from tokenizers import pre_tokenizers
 
-from eraselora.miniature.model import word_tokenizer
+from eraselora.research.miniature.model import word_tokenizer
 
 WORDS = ["grass", "sky", "wall", "stone", "blue"]
 VISION = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}

@@ -9,17 +9,18 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from eraselora.bfe.tags import LOOK_ALIKE, kind, kinds
+from eraselora.analyse.kinds import kind, kinds
 from eraselora.compose.finish import finished
 from eraselora.compose.holes import Hole, find_holes
+from eraselora.compose.relighting import relight
 from eraselora.compose.windows import Window, find_support
-from eraselora.errors import EraseError
 from eraselora.imaging.resize import Size, proxy, resize, resize_labels, resize_mask, size_of
 from eraselora.imaging.shapes import Box, grow
 from eraselora.imaging.thickness import thin_pieces
-from eraselora.scene import Labels, Mask, Pixels, Region, Scene
-from eraselora.settings import Recipe
-from eraselora.shadows.relighting import relight
+from eraselora.values.errors import EraseError
+from eraselora.values.scene import Labels, Mask, Pixels, Region, Scene
+from eraselora.values.settings import Recipe
+from eraselora.values.tags import LOOK_ALIKE
 
 CONTEXT = 2  # a window's side over its hole's
 PREVIEW_SIDE = 768

@@ -14,7 +14,7 @@ from eraselora.imaging.plain import encloses_figure
 from eraselora.imaging.resize import fitted, proxy, resize, resize_labels, resize_mask, size_of
 from eraselora.imaging.shapes import Box, distance_to, grow
 from eraselora.imaging.thickness import thickness
-from eraselora.scene import Labels, Mask, Pixels, Region
+from eraselora.values.scene import Labels, Mask, Pixels, Region
 
 MAX_HOLES = 6  # that are not thin. Each costs a model's pass; beyond this the nearest ones share
 GROWTH = 0.03  # of a hole's thickness: the least growth, and the feather's width

@@ -13,7 +13,7 @@ from eraselora.imaging.interpolate import membrane
 from eraselora.imaging.resize import Size, resize, resize_labels, resize_mask
 from eraselora.imaging.roughness import roughness
 from eraselora.imaging.shapes import Box, area, grow, ring, share
-from eraselora.scene import Labels, Mask, Pixels, Region
+from eraselora.values.scene import Labels, Mask, Pixels, Region
 
 CONTACT = 3  # pixels
 ROOM = 0.4

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from eraselora.errors import EraseError
-from eraselora.settings import Recipe
+from eraselora.values.errors import EraseError
+from eraselora.values.settings import Recipe
 
 if TYPE_CHECKING:
     from eraselora.fill.job import Filling, Job

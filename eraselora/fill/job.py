@@ -5,15 +5,16 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from eraselora.adapter import Adapter
 from eraselora.compose.canvas import Canvas, Fill
-from eraselora.events import Progress
-from eraselora.settings import Recipe
+from eraselora.formats.adapter import Adapter
+from eraselora.result import Result
+from eraselora.values.progress import Progress
+from eraselora.values.settings import Recipe
 
 if TYPE_CHECKING:
-    from eraselora.backbones.base import Backbone
     from eraselora.fill.draft.layout import LayoutModel
     from eraselora.fill.draft.ranking import Ranker
+    from eraselora.models.backbones.base import Backbone
 
 
 class FillModels(Protocol):
@@ -41,6 +42,7 @@ class Job:
     models: FillModels
     adapter: Adapter | None = None  # to use in place of training one
     merged: Adapter | None = None  # the one that is part of the backbone by now
+    draft: Result | None = None  # made already
     previews: bool = True
     deadline: float = math.inf
     finish_now: Callable[[], bool] = lambda: False

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eraselora.imaging.shapes import ring
-from eraselora.scene import Mask, Pixels
+from eraselora.values.scene import Mask, Pixels
 
 _RELAXATIONS = 6
 

@@ -9,7 +9,7 @@ from skimage.morphology import reconstruction
 from eraselora.imaging.interpolate import spread
 from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, area, grow, ring
-from eraselora.scene import Mask
+from eraselora.values.scene import Mask
 
 NOTICEABLE = 8  # grey levels
 LARGE = 0.1  # of the region

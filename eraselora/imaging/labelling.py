@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from eraselora.scene import Mask
+from eraselora.values.scene import Mask
 
 SWEEPS = 5  # odd, so that the last one runs backwards and the choice can run forwards
 Costs = NDArray[np.float32]

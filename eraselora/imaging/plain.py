@@ -6,7 +6,7 @@ import numpy as np
 from eraselora.imaging.interpolate import blur_within, membrane
 from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, ring, share
-from eraselora.scene import Mask, Pixels
+from eraselora.values.scene import Mask, Pixels
 
 RIM = 4  # pixels
 PLAIN, DISTINCT = 2.5, 20  # grey levels

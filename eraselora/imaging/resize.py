@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from eraselora.scene import Labels, Mask, Region
+from eraselora.values.scene import Labels, Mask, Region
 
 Size = tuple[int, int]
 PROXY_SIDE = 1280  # analysis, previews and the editor work on a copy of at most this size

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eraselora.imaging.interpolate import blur_within, spread
-from eraselora.scene import Mask, Pixels
+from eraselora.values.scene import Mask, Pixels
 
 SIGMA = 3
 

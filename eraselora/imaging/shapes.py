@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eraselora.scene import Mask
+from eraselora.values.scene import Mask
 
 
 class Box(NamedTuple):

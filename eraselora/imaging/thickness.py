@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from eraselora.imaging.shapes import Box, distance_to
-from eraselora.scene import Mask
+from eraselora.values.scene import Mask
 
 # Of the photo's longer side: the thickest speck, and the thickest stroke.
 SPECK, STROKE = 0.015, 0.035

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from eraselora.errors import EraseError
 from eraselora.fill.engines import ENGINES, engine_named
-from eraselora.settings import MAX_SEED, Recipe, check_number
+from eraselora.values.errors import EraseError
+from eraselora.values.settings import MAX_SEED, Recipe, check_number
 
 BOUNDS = {"rank": (1, 128), "steps": (0, 500), "puzzle_weight": (0, 1), "seed": (0, MAX_SEED)}
 

@@ -7,23 +7,24 @@ from typing import Any
 
 import gradio as gr
 
-from eraselora import EraseError, Result, Scene
-from eraselora.evaluation.fidelity import psnr
-from eraselora.evaluation.metrics import METRICS
-from eraselora.evaluation.similarity import background_preservation
+from eraselora import EraseError, Progress, Result, Scene
 from eraselora.fill.engines import ENGINES
+from eraselora.imaging.overlays import COLOURS, outlined
 from eraselora.imaging.resize import proxy, resize_labels, size_of
-from eraselora.miniature.cases import draw_case
-from eraselora.miniature.live import LiveMiniature
-from eraselora.photos.overlays import COLOURS, outlined
-from eraselora.scene import Pixels, Region
-from eraselora.settings import DINOV2, check_number
+from eraselora.research.evaluation.fidelity import psnr
+from eraselora.research.evaluation.metrics import METRICS
+from eraselora.research.evaluation.similarity import background_preservation
+from eraselora.research.miniature.cases import draw_case
+from eraselora.research.miniature.live import LiveMiniature
 from eraselora.ui import fragments
 from eraselora.ui.choices import Choices
+from eraselora.ui.monitor import TITLES
 from eraselora.ui.selecting import take_strokes
 from eraselora.ui.studio import Studio
 from eraselora.ui.view import Updates, View
 from eraselora.ui.visit import Visit, Work
+from eraselora.values.scene import Pixels, Region
+from eraselora.values.settings import DINOV2, check_number
 
 RIVALS = ("attentive-eraser", "attentive-eraser+bfe", "design-edit", "design-edit+bfe")
 SHOWN_SIDE = 640
@@ -90,12 +91,15 @@ class Comparing:
         for event in self.studio.compare(work, choices, methods, secrets.token_hex(16)):
             if isinstance(event, str):
                 yield {self.board: above + fragments.status(event)}
+            elif isinstance(event, Progress):
+                if event.step == 1:
+                    yield {self.board: above + fragments.status(TITLES[event.stage])}
             elif isinstance(event, Work):
                 if visit.current is work:  # the main tab keeps what the GPU time bought
                     visit.advance(event)
                     yield self.view.everything(visit)
                 work = event
-            elif isinstance(event, dict):
+            else:
                 results = event
         assert work.scene is not None
         return self._panels("On your photo", work.scene, results)
@@ -109,7 +113,7 @@ class Comparing:
         panels: list[fragments.Panel] = [("To erase", outlined(photo, mask, COLOURS["target"]), {})]
         for method, result in results.items():
             pixels = proxy(result.pixels, SHOWN_SIDE)
-            scores = self.studio.light.similarity(photo, pixels, labels) | {
+            scores = self.studio.cpu.similarity(photo, pixels, labels) | {
                 "bg_pres": background_preservation(photo, pixels, mask)
             }
             scores |= {} if truth is None else {"psnr": psnr(pixels, truth, mask)}

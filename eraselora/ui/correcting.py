@@ -9,19 +9,27 @@ import numpy as np
 from PIL import ImageDraw
 
 from eraselora import EraseError, Scene
-from eraselora.bfe.tags import clean_tag, clean_tags
-from eraselora.corrections import Correction, Exclude, Group, MarkShadow, Move, NameBackground, Release
+from eraselora.analyse.corrections import (
+    Correction,
+    Exclude,
+    Group,
+    MarkShadow,
+    Move,
+    NameBackground,
+    Release,
+)
+from eraselora.formats.photos.write import without_location
+from eraselora.formats.scene_file import encode_scene
+from eraselora.imaging import overlays
 from eraselora.imaging.resize import proxy, size_of
 from eraselora.imaging.shapes import Box, area, grow, piece_at, solid
-from eraselora.photos import overlays
-from eraselora.photos.write import without_location
-from eraselora.scene import Instance, Mask, union
-from eraselora.scene_file import encode_scene
 from eraselora.ui.layout import ADD, ADD_SHADOW, BOX, REMOVE_SHADOW
 from eraselora.ui.selecting import point_in, take_strokes
 from eraselora.ui.studio import Studio
 from eraselora.ui.view import Updates, View, cached
 from eraselora.ui.visit import Visit
+from eraselora.values.scene import Instance, Mask, union
+from eraselora.values.tags import clean_tag, clean_tags
 
 ADDED_TAG = "marked object"
 
@@ -37,7 +45,7 @@ class Correcting:
 
     def click(self, visit: Visit, action: str, shape: str, click: gr.SelectData) -> Updates:
         scene = _scene(visit)
-        small, light = proxy(scene.photo.rgb), self.studio.light
+        small, cpu = proxy(scene.photo.rgb), self.studio.cpu
         x, y = point_in(click, size_of(small))
         corner, visit.corner = visit.corner, None
         if shape == BOX and corner is None:
@@ -50,7 +58,7 @@ class Correcting:
         if action == REMOVE_SHADOW:
             return self._apply(visit, MarkShadow(_shadow_at(scene, box, whole=shape != BOX), False))
         if action in (ADD, ADD_SHADOW):
-            mask = light.outline(small, box) if shape == BOX else light.pick(small, x, y)
+            mask = cpu.outline(small, box) if shape == BOX else cpu.pick(small, x, y)
             if not mask.any():
                 raise EraseError("No object was found there; try its middle, or a box around it.")
             added = (
@@ -79,7 +87,7 @@ class Correcting:
         return {widget: cached(content, "scene.json", widget)}
 
     def _apply(self, visit: Visit, correction: Correction) -> Updates:
-        work, scene = visit.work, self.studio.light.correct(_scene(visit), [correction])
+        work, scene = visit.work, self.studio.cpu.correct(_scene(visit), [correction])
         # A new target lives on in the mask, which the visitor may go on to change.
         lasting = () if isinstance(correction, Move) and correction.group == "target" else (correction,)
         visit.advance(

@@ -14,11 +14,11 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
-from eraselora.errors import EraseError
+from eraselora.formats.photos.write import data_url
+from eraselora.imaging.overlays import COLOURS
 from eraselora.imaging.resize import PROXY_SIDE, fitted, proxy, resize_mask, size_of
-from eraselora.photos.overlays import COLOURS
-from eraselora.photos.write import data_url
-from eraselora.scene import Mask, Pixels
+from eraselora.values.errors import EraseError
+from eraselora.values.scene import Mask, Pixels
 
 MAX_POINTS = 50_000
 Coordinate = Annotated[float, Field(ge=-50, le=50)]  # a drag may leave the photo

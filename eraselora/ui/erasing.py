@@ -9,10 +9,9 @@ from typing import Any
 import gradio as gr
 
 from eraselora import EraseError, Progress
+from eraselora.formats.photos.masks import check_mask, read_mask
+from eraselora.formats.photos.read import read_photo
 from eraselora.imaging.resize import proxy, resize
-from eraselora.photos.masks import check_mask, read_mask
-from eraselora.photos.read import read_photo
-from eraselora.settings import MAX_SEED
 from eraselora.ui import fragments
 from eraselora.ui.choices import Choices
 from eraselora.ui.monitor import Monitor
@@ -21,6 +20,7 @@ from eraselora.ui.selecting import take_strokes
 from eraselora.ui.studio import Studio
 from eraselora.ui.view import Updates, View, before_and_after, cached, result_file, shown
 from eraselora.ui.visit import Visit, Work
+from eraselora.values.settings import MAX_SEED
 
 
 class Erasing:

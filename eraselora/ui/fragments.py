@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from eraselora.formats.photos.write import data_url
+from eraselora.imaging.overlays import COLOURS, additions
 from eraselora.imaging.resize import resize, size_of
-from eraselora.photos.overlays import COLOURS, additions
-from eraselora.photos.write import data_url
-from eraselora.scene import Pixels, Scene
+from eraselora.values.scene import Pixels, Scene
 
 ADDITIONS = {
     "shadow": ("Cast by the target: removed too", ["shadow or reflection"]),

@@ -4,11 +4,11 @@ from typing import get_args
 
 import gradio as gr
 
-from eraselora.corrections import Group
-from eraselora.settings import ASSETS
+from eraselora.analyse.corrections import Group
 from eraselora.ui import shares
 from eraselora.ui.choices import BOUNDS, Choices, methods
 from eraselora.ui.editor import editor
+from eraselora.values.settings import ASSETS
 
 EXAMPLES = [ASSETS / "examples" / f"{name}.jpg" for name in ("rocket", "coins", "astronaut", "tower")]
 ADD, REMOVE, ADD_SHADOW, REMOVE_SHADOW = (

@@ -7,10 +7,10 @@ import gradio as gr
 from PIL import Image
 
 from eraselora import Progress, Result
-from eraselora.miniature.cases import Case, draw_case
-from eraselora.miniature.live import LiveMiniature
-from eraselora.miniature.world import SIZE
-from eraselora.photos.overlays import breakdown
+from eraselora.imaging.overlays import breakdown
+from eraselora.research.miniature.cases import Case, draw_case
+from eraselora.research.miniature.live import LiveMiniature
+from eraselora.research.miniature.world import SIZE
 from eraselora.ui import fragments
 from eraselora.ui.monitor import Monitor
 

@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass, field
 
-from eraselora.events import Progress
-from eraselora.scene import Pixels
 from eraselora.ui import fragments
+from eraselora.values.progress import Progress
+from eraselora.values.scene import Pixels
 
 TITLES = {"draft": "Filling in a draft", "adapt": "Learning the background", "sample": "Painting the gap"}
 REDRAW_SECONDS = 0.3

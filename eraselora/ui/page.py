@@ -6,8 +6,8 @@ from typing import Any
 
 import gradio as gr
 
-from eraselora.miniature.live import LiveMiniature
-from eraselora.photos.read import MAX_BYTES
+from eraselora.formats.photos.read import MAX_BYTES
+from eraselora.research.miniature.live import LiveMiniature
 from eraselora.ui import ON_ZEROGPU, fragments
 from eraselora.ui.choices import Choices
 from eraselora.ui.comparing import Comparing
@@ -62,7 +62,7 @@ def build(studio: Studio, store: ShareStore) -> gr.Blocks:
             layout = Layout(
                 Choices.of(eraser.recipe),
                 has_backbone=eraser.backbone is not None,
-                has_layout=eraser.layout is not None,
+                has_layout=eraser.models.layout is not None,
                 lasting_links=store.lasting,
             )
             gr.HTML(fragments.notice(_what_runs(studio), "small"))

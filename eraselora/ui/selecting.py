@@ -4,12 +4,12 @@ from pathlib import Path
 
 import gradio as gr
 
-from eraselora import files
+from eraselora.formats import files
+from eraselora.formats.photos.masks import read_mask
+from eraselora.formats.photos.read import MAX_BYTES, read_photo
+from eraselora.formats.scene_file import decode_scene
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import grow, piece_at, solid
-from eraselora.photos.masks import read_mask
-from eraselora.photos.read import MAX_BYTES, read_photo
-from eraselora.scene_file import decode_scene
 from eraselora.ui.editor import Drawing
 from eraselora.ui.layout import EXAMPLES
 from eraselora.ui.studio import Studio
@@ -38,7 +38,7 @@ class Selecting:
 
     def head_start(self, visit: Visit) -> None:
         if visit.current is not None:
-            self.studio.light.prepare(proxy(visit.current.photo.rgb))
+            self.studio.cpu.prepare(proxy(visit.current.photo.rgb))
 
     def upload_mask(self, visit: Visit, path: str) -> Updates:
         visit.advance(visit.work.with_mask(read_mask(path, visit.work.mask.shape)))
@@ -53,7 +53,7 @@ class Selecting:
         if selected[y, x]:
             mask = work.mask & ~resize_mask(grow(piece_at(selected, x, y), 1), size_of(work.mask))
         else:
-            picked = solid(self.studio.light.pick(small, x, y))
+            picked = solid(self.studio.cpu.pick(small, x, y))
             mask = work.mask | resize_mask(grow(picked, CLICK_MARGIN * max(picked.shape)), size_of(work.mask))
         visit.advance(work.with_mask(mask))
         return self.view.everything(visit)

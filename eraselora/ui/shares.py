@@ -14,13 +14,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from eraselora import EraseError, Result, Scene, files
+from eraselora import EraseError, Result, Scene
+from eraselora.formats import files
+from eraselora.formats.photos.read import decode_photo
+from eraselora.formats.photos.write import bare_png
+from eraselora.formats.scene_file import decode_scene, encode_scene
 from eraselora.imaging.resize import resize_mask, size_of
-from eraselora.photos.read import decode_photo
-from eraselora.photos.write import bare_png
-from eraselora.scene import Photo
-from eraselora.scene_file import decode_scene, encode_scene
 from eraselora.ui.choices import Choices
+from eraselora.values.scene import Photo
 
 VERSION = 1
 LIFETIME_DAYS = 30

@@ -6,16 +6,16 @@ from typing import Any
 import gradio as gr
 from gradio.processing_utils import save_bytes_to_cache
 
-from eraselora.events import Result
+from eraselora.imaging import overlays
 from eraselora.imaging.resize import proxy, size_of
 from eraselora.imaging.shapes import Box
-from eraselora.photos import overlays
-from eraselora.scene import Mask, Pixels
+from eraselora.result import Result
 from eraselora.ui import fragments
 from eraselora.ui.choices import Choices
 from eraselora.ui.editor import Drawing
 from eraselora.ui.layout import Layout
 from eraselora.ui.visit import Visit, Work
+from eraselora.values.scene import Mask, Pixels
 
 Updates = dict[Any, Any]
 

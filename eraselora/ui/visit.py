@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from eraselora.corrections import Correction
-from eraselora.errors import EraseError
-from eraselora.events import Result
-from eraselora.scene import Mask, Photo, Scene
+from eraselora.analyse.corrections import Correction
+from eraselora.result import Result
 from eraselora.ui.choices import Choices
+from eraselora.values.errors import EraseError
+from eraselora.values.scene import Mask, Photo, Scene
 
 UNDO_DEPTH = 8
 UNDO_PIXELS = 100_000_000  # of results, beyond the newest step

@@ -7,8 +7,8 @@ from collections.abc import Callable, Generator
 from typing import TypeVar
 
 from eraselora.fill.engines import engine_named
-from eraselora.settings import Recipe
 from eraselora.ui import ON_ZEROGPU
+from eraselora.values.settings import Recipe
 
 Event = TypeVar("Event")
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from eraselora import files
 from eraselora.eraser import Eraser
-from eraselora.errors import EraseError
-from eraselora.photos.masks import read_mask
-from eraselora.photos.read import pictures_in
-from eraselora.scene import Mask
-from eraselora.settings import MAX_SEED, check_number
-from eraselora.video.clips import Frame, count_frames, read_frames, write_clip
+from eraselora.formats import files
+from eraselora.formats.clips import Frame, count_frames, read_frames, write_clip
+from eraselora.formats.photos.masks import read_mask
+from eraselora.formats.photos.read import pictures_in
+from eraselora.values.errors import EraseError
+from eraselora.values.scene import Mask
+from eraselora.values.settings import MAX_SEED, check_number
 from eraselora.video.filling import Filler
 
 
@@ -63,7 +63,7 @@ def _tracked(
 ) -> Iterator[tuple[Frame, Mask]]:
     first = next(frames)
     mask = read_mask(path, first.pixels.shape, invert=invert)
-    from eraselora.loading import choose_device
+    from eraselora.models.loading import choose_device
     from eraselora.video.tracking import Tracker
 
     tracker = Tracker(

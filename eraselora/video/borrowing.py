@@ -9,7 +9,7 @@ import numpy as np
 from eraselora.imaging.interpolate import blur_within, spread
 from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, area, distance_to, ring
-from eraselora.scene import Mask, Pixels
+from eraselora.values.scene import Mask, Pixels
 
 MISMATCH = 14  # grey levels around the hole; more means parallax, or something else in the way
 

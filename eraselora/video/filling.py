@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from eraselora.adapter import Adapter
+from eraselora.analyse.shadows.finding import find_shadows
 from eraselora.eraser import Eraser
+from eraselora.formats.adapter import Adapter
+from eraselora.formats.clips import Frame
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import area, grow
-from eraselora.scene import Instance, Mask, Photo, Pixels, Scene
-from eraselora.shadows.finding import find_shadows
+from eraselora.values.scene import Instance, Mask, Photo, Pixels, Scene
 from eraselora.video.borrowing import Source, borrow
-from eraselora.video.clips import Frame
 from eraselora.video.motion import camera_motion
 
 MAX_REACH = 48  # frames to look ahead, and back

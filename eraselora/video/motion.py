@@ -5,7 +5,7 @@ import numpy as np
 
 from eraselora.imaging.resize import fitted, resize, resize_mask, size_of
 from eraselora.imaging.shapes import grow
-from eraselora.scene import Mask, Pixels
+from eraselora.values.scene import Mask, Pixels
 
 SIDE = 960
 STILL = 0.2  # pixels; less than this is noise, and following it would make a fill tremble

@@ -3,8 +3,8 @@
 import torch
 from transformers import Sam2VideoModel
 
-from eraselora.loading import enough_memory, load_pretrained
-from eraselora.scene import Mask, Pixels
+from eraselora.models.loading import enough_memory, load_pretrained
+from eraselora.values.scene import Mask, Pixels
 
 CPU_MEMORIES = 3  # the first frame and the last two; attending to all seven is most of the work
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from PIL import Image
 
-from eraselora.events import Progress
 from eraselora.fill.adapting.clock import Clock
 from eraselora.fill.adapting.lora import Lora, Scored
 from eraselora.fill.job import Job
+from eraselora.values.progress import Progress
 
 WARM_UP = 0.05  # share of the steps
 MAX_GRADIENT_NORM = 1.0

@@ -9,8 +9,8 @@ from peft import LoraConfig
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
-from eraselora.adapter import Adapter
-from eraselora.errors import EraseError
+from eraselora.formats.adapter import Adapter
+from eraselora.values.errors import EraseError
 
 Scored = tuple[dict[str, Tensor], Tensor]  # the losses, and the gradient of their "total"
 

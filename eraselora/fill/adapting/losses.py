@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from eraselora.scene import Region
+from eraselora.values.scene import Region
 
 
 def reconstruction_loss(estimate: Tensor, truth: Tensor, labels: Tensor) -> Tensor:

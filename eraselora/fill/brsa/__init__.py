@@ -1,0 +1,1 @@
+"""Background-aware reconstruction with subtype aggregation (BRSA): adapt a diffusion model, then sample."""

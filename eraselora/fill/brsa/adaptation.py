@@ -7,14 +7,14 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from eraselora.backbones.base import Backbone, Prompt
 from eraselora.fill.adapting.loop import Losses, train
 from eraselora.fill.adapting.lora import Lora, Scored
 from eraselora.fill.adapting.losses import reconstruction_loss
 from eraselora.fill.brsa import losses
 from eraselora.fill.brsa.graphs import Replayed
-from eraselora.fill.brsa.tag_attention import tag_attention, watch
-from eraselora.settings import Recipe
+from eraselora.models.backbones.base import Backbone, Prompt
+from eraselora.models.backbones.tag_attention import tag_attention, watch
+from eraselora.values.settings import Recipe
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from eraselora.adapter import Adapter
-from eraselora.backbones.base import Backbone
 from eraselora.fill.adapting.lora import Lora, wrap
+from eraselora.formats.adapter import Adapter
+from eraselora.models.backbones.base import Backbone
 
 PROJECTIONS = ["to_q", "to_k", "to_v", "to_out.0", "add_q_proj", "add_k_proj", "add_v_proj", "to_add_out"]
 

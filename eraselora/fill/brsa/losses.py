@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from eraselora.scene import Region
+from eraselora.values.scene import Region
 
 TEMPERATURE = 100
 DICE_EPSILON = 1e-6

@@ -7,12 +7,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from eraselora.backbones.base import Backbone, Prompt
 from eraselora.compose.canvas import Canvas, Fill
 from eraselora.fill.brsa.losses import normalise_maps
-from eraselora.fill.brsa.tag_attention import tag_attention, watch
 from eraselora.fill.brsa.windows import Window
 from eraselora.imaging.resize import fitted, resize
+from eraselora.models.backbones.base import Backbone, Prompt
+from eraselora.models.backbones.tag_attention import tag_attention, watch
 
 TIMESTEP = 800.0  # high enough that the adapter, more than the draft, decides what shows
 TAG_MAP_SIDE = 192

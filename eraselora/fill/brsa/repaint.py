@@ -7,13 +7,8 @@ from functools import partial
 
 import torch
 
-from eraselora.adapter import Adapter
-from eraselora.backbones.noising import Schedule
-from eraselora.bfe.tags import clean_tags
 from eraselora.compose.canvas import Fill
 from eraselora.compose.holes import Hole
-from eraselora.errors import EraseError
-from eraselora.events import Progress
 from eraselora.fill.adapting.loop import Supervisor
 from eraselora.fill.adapting.lora import Lora
 from eraselora.fill.brsa.adaptation import adapt, has_puzzle
@@ -22,12 +17,18 @@ from eraselora.fill.brsa.previews import Previews
 from eraselora.fill.brsa.sampling import Sampler
 from eraselora.fill.brsa.windows import encode_window
 from eraselora.fill.draft import draft
+from eraselora.fill.draft.reuse import refitted
 from eraselora.fill.job import Filled, Filling, Job
-from eraselora.scene import Pixels
+from eraselora.formats.adapter import Adapter
+from eraselora.models.backbones.noising import Schedule
+from eraselora.values.errors import EraseError
+from eraselora.values.progress import Progress
+from eraselora.values.scene import Pixels
+from eraselora.values.tags import clean_tags
 
 
 def brsa(job: Job) -> Filling:
-    drafted = yield from draft(replace(job, adapter=None))
+    drafted = yield from draft(replace(job, adapter=None)) if job.draft is None else refitted(job, job.draft)
     best = drafted.ranked[0]
     if not (holes := [hole for hole in job.canvas.holes if not hole.thin]):
         return replace(drafted, notes=[*drafted.notes, "Marks this thin need no diffusion model."])

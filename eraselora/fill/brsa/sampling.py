@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from eraselora.backbones.base import Backbone, Prompt
-from eraselora.backbones.noising import Schedule
 from eraselora.fill.brsa.windows import Window
-from eraselora.settings import Recipe
+from eraselora.models.backbones.base import Backbone, Prompt
+from eraselora.models.backbones.noising import Schedule
+from eraselora.values.settings import Recipe
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from eraselora.backbones.base import Backbone
 from eraselora.compose.canvas import Canvas
 from eraselora.compose.holes import Hole
 from eraselora.fill.brsa.adaptation import Example
 from eraselora.fill.draft import painted_over
 from eraselora.imaging.resize import resize, resize_labels
 from eraselora.imaging.shapes import Box
-from eraselora.scene import Pixels, Region
-from eraselora.settings import Recipe
+from eraselora.models.backbones.base import Backbone
+from eraselora.values.scene import Pixels, Region
+from eraselora.values.settings import Recipe
 
 
 @dataclass(frozen=True)

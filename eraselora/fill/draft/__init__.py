@@ -9,13 +9,13 @@ import numpy as np
 
 from eraselora.compose.canvas import Canvas, Fill
 from eraselora.compose.windows import Window
-from eraselora.errors import EraseError
-from eraselora.events import Progress
 from eraselora.fill.draft.gaps import Gap, find_gaps
 from eraselora.fill.draft.mosaic import Mosaic
 from eraselora.fill.draft.patches import Patches
 from eraselora.fill.job import Filled, Filling, Job
-from eraselora.scene import Mask, Pixels, Region
+from eraselora.values.errors import EraseError
+from eraselora.values.progress import Progress
+from eraselora.values.scene import Mask, Pixels, Region
 
 Sharpener = Callable[[Window, Pixels, int], Pixels]  # takes a layout and a seed
 
@@ -93,7 +93,7 @@ def sketch(canvas: Canvas) -> list[Fill]:
 
 def painted_over(pixels: Pixels, mask: Mask, seed: int) -> Pixels:
     """The picture, with the mask filled from the rest of it."""
-    if not mask.any():
+    if mask.all() or not mask.any():
         return pixels
     labels = np.where(mask, Region.TARGET, Region.BACKGROUND).astype(np.uint8)
     window = Window.of(pixels, labels, np.zeros_like(mask))

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eraselora.adapter import Adapter
-from eraselora.events import Progress
 from eraselora.fill.adapting.loop import Preview, Supervisor, train
 from eraselora.fill.adapting.lora import Lora, Scored, wrap
 from eraselora.fill.adapting.losses import reconstruction_loss
 from eraselora.fill.draft.gaps import Gap
 from eraselora.fill.draft.layout import VIEWS, Encoded, Frame, LayoutModel, View
 from eraselora.fill.job import Job
+from eraselora.formats.adapter import Adapter
 from eraselora.imaging.shapes import ring
-from eraselora.scene import Mask, Pixels, Region, union
+from eraselora.values.progress import Progress
+from eraselora.values.scene import Mask, Pixels, Region, union
 
 LAYERS = ["q_proj", "k_proj", "v_proj", "o_proj"]
 RANK, STEPS, LEARNING_RATE = 8, 24, 6e-4

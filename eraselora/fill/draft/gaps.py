@@ -9,7 +9,7 @@ from eraselora.compose.windows import Window
 from eraselora.imaging.plain import has_plain_rim
 from eraselora.imaging.resize import fitted
 from eraselora.imaging.shapes import Box, area
-from eraselora.scene import Pixels
+from eraselora.values.scene import Pixels
 
 LEAST_SIDE = 400  # of a window, so that a small hole has enough to copy from
 MOST_SIDE = 768  # a larger window is filled at this size

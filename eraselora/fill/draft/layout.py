@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoImageProcessor, ViTMAEForPreTraining
 
 from eraselora.compose.windows import Window
-from eraselora.errors import EraseError
 from eraselora.imaging.interpolate import blur_within, spread
 from eraselora.imaging.islands import levelled
 from eraselora.imaging.resize import resize, size_of
 from eraselora.imaging.shapes import Box, distance_to, ring
-from eraselora.loading import load_pretrained, loading, quick_precision
-from eraselora.scene import Mask, Pixels
+from eraselora.models.loading import load_pretrained, loading, quick_precision
+from eraselora.values.errors import EraseError
+from eraselora.values.scene import Mask, Pixels
 
 VIEWS = 4
 ZOOM = 1.5  # a frame's side over the geometric mean of its hole's

@@ -17,7 +17,7 @@ from eraselora.imaging.labelling import choose_labels
 from eraselora.imaging.patchmatch import Features
 from eraselora.imaging.resize import fitted, resize, size_of
 from eraselora.imaging.shapes import Box, area, distance_to, grow, ring
-from eraselora.scene import Mask, Pixels
+from eraselora.values.scene import Mask, Pixels
 
 MOST_SIDE = 256  # of the reduced window on which the pieces are chosen
 ROUGHNESS_WEIGHT = 3

@@ -13,7 +13,7 @@ from eraselora.imaging.interpolate import blur
 from eraselora.imaging.patchmatch import RADIUS, Features
 from eraselora.imaging.resize import resize, size_of
 from eraselora.imaging.shapes import area, distance_to
-from eraselora.scene import Pixels
+from eraselora.values.scene import Pixels
 
 ROUGHNESS_WEIGHT = 2  # without it, patches drift to the smoothest place in the window
 ROUNDS = (1, 2, 3, 4)  # of matching and voting, from the finest level; coarser ones get the last

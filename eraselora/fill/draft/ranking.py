@@ -10,8 +10,8 @@ from eraselora.compose.windows import Window
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import grow
-from eraselora.loading import load_pretrained, quick_precision
-from eraselora.scene import Mask, Pixels
+from eraselora.models.loading import load_pretrained, quick_precision
+from eraselora.values.scene import Mask, Pixels
 
 SIDE = 224
 CLEARANCE = 12  # pixels

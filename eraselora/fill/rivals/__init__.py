@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from eraselora.events import Progress
 from eraselora.fill.brsa.repaint import Repaint
 from eraselora.fill.brsa.sampling import Sampler
 from eraselora.fill.job import Filled, Filling, Job
 from eraselora.fill.rivals.attentive_eraser import AttentiveEraser
 from eraselora.fill.rivals.design_edit import DesignEdit
+from eraselora.values.progress import Progress
 
 
 def plain(job: Job) -> Filling:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from eraselora.backbones.attention import Attended, intercept
-from eraselora.backbones.noising import Schedule
 from eraselora.fill.brsa.sampling import Sampler
 from eraselora.fill.brsa.windows import Window
+from eraselora.models.backbones.attention import Attended, intercept
+from eraselora.models.backbones.noising import Schedule
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The models that turn names into masks."""

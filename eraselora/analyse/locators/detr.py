@@ -1,0 +1,50 @@
+"""DETR + SAM 2: the 80 kinds of object in COCO, small enough for a CPU."""
+
+import torch
+from torch import Tensor
+from transformers import AutoModelForObjectDetection
+
+from eraselora.analyse.locators.base import Found, Locator, outline_boxes
+from eraselora.analyse.locators.sam2 import Segmenter
+from eraselora.models.loading import load_pretrained, quick_precision
+from eraselora.models.memo import Memo
+from eraselora.values.scene import Pixels
+from eraselora.values.tags import clean_tag
+
+THRESHOLD = 0.5
+CPU_SIZE = {"shortest_edge": 608, "longest_edge": 1024}  # it was trained at shorter sides from 480 to 800
+
+
+class Detector:
+    def __init__(self, name: str, device: torch.device) -> None:
+        self.model, self.processor = load_pretrained(AutoModelForObjectDetection, name, device)
+        self.model.to(memory_format=torch.channels_last)  # faster convolutions
+        self._size = CPU_SIZE if device.type == "cpu" else self.processor.size
+
+    @torch.no_grad()
+    def detect(self, photo: Pixels, threshold: float) -> tuple[list[str], Tensor, Tensor]:
+        """Tags, scores and boxes."""
+        inputs = self.processor(
+            images=photo, size=self._size, input_data_format="channels_last", return_tensors="pt"
+        )
+        with quick_precision(self.model.device):
+            outputs = self.model(**inputs.to(self.model.device))
+        outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
+        (found,) = self.processor.post_process_object_detection(outputs, threshold, [photo.shape[:2]])
+        tags = [clean_tag(self.model.config.id2label[label]) for label in found["labels"].tolist()]
+        return tags, found["scores"], found["boxes"]
+
+
+class Detr(Locator):
+    trusted = 0.8
+
+    def __init__(self, name: str, device: torch.device, segmenter: Segmenter) -> None:
+        super().__init__(segmenter)
+        self.detector = Detector(name, device)
+        self._surveys: Memo[list[Found]] = Memo(4)
+
+    def survey(self, photo: Pixels) -> list[Found]:
+        return list(self._surveys.get(photo, lambda: self._survey(photo)))
+
+    def _survey(self, photo: Pixels) -> list[Found]:
+        return outline_boxes(self.segmenter, photo, *self.detector.detect(photo, THRESHOLD))

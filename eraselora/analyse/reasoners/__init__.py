@@ -1,0 +1,1 @@
+"""The multimodal models that name what is in a photo."""

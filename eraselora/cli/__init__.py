@@ -1,0 +1,31 @@
+"""The command line. `arguments` reads it, and `commands` has one module for each command."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+from eraselora.cli.arguments import build_parser
+from eraselora.cli.console import complain, quieten_libraries
+from eraselora.values.errors import EraseError
+
+# What a command imports from the `research` extra.
+_RESEARCH = {
+    "evaluate": ("lpips", "psutil", "pycocotools"),
+    "bench_speed": ("patchmatch", "psutil", "pycocotools"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = build_parser().parse_args(argv)
+        if missing := [name for name in _RESEARCH.get(arguments.command, ()) if not find_spec(name)]:
+            remedy = "in the project's folder, run pip install '.[research]'"
+            raise EraseError(f"This command needs {', '.join(missing)}; {remedy}.")
+        quieten_libraries()
+        import_module(f"eraselora.cli.commands.{arguments.command}").run(arguments)
+    except EraseError as error:
+        complain(error)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

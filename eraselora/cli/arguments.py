@@ -1,0 +1,145 @@
+"""The command line's arguments."""
+
+import argparse
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from eraselora.fill.engines import ENGINES
+from eraselora.values.errors import EraseError
+from eraselora.values.settings import DINOV2, OFF, PROFILES, Recipe
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise EraseError(f"{message}; see {self.prog} --help.")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="eraselora", description="Erase an object from a photo.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    command = partial(_command, commands)
+
+    app = command("app", "Start the web app, on this machine's loopback address.")
+    app.add_argument("--host", help="listen on another address, such as 0.0.0.0")
+    app.add_argument("--share", action="store_true", help="also make a public link, through Gradio's tunnel")
+    _add_recipe(app)
+
+    erase = command("erase", "Erase what the mask marks.")
+    erase.add_argument(
+        "image", nargs="?", type=Path, help="a photo or a folder of photos; not needed with --scene"
+    )
+    erase.add_argument(
+        "mask", nargs="?", type=Path, help="white where to erase; or a folder, matched by stem"
+    )
+    erase.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        type=Path,
+        help="a file, whose extension chooses the format, or a folder",
+    )
+    erase.add_argument("--scene", type=Path, help="a scene from `eraselora analyse`, edited or not")
+    erase.add_argument("--background", nargs="+", metavar="TAG", help="your own background tags")
+    erase.add_argument("--save-adapter", type=Path, metavar="FILE", help="keep the LoRA, as safetensors")
+    erase.add_argument("--adapter", type=Path, metavar="FILE", help="use a saved LoRA and skip the training")
+    erase.add_argument("--seed", type=int, default=0)
+    _add_recipe(erase)
+
+    analyse = command("analyse", "Name the target, the other objects and the background; save the scene.")
+    analyse.add_argument("image", type=Path, help="the photo")
+    analyse.add_argument("mask", type=Path, help="white where the photo is to be erased")
+    analyse.add_argument("-o", "--output", required=True, type=Path, help="the scene, a JSON file")
+
+    video = command("video", "Erase an object from a clip.")
+    video.add_argument("clip", type=Path, help="a video or an animation")
+    video.add_argument("mask", type=Path, help="the first frame's mask, or a folder with one for each frame")
+    video.add_argument("-o", "--output", required=True, type=Path, help=".mp4, .mov, .mkv, .webm or .gif")
+    video.add_argument("--seed", type=int, default=0)
+    _add_recipe(video)
+
+    for takes_a_mask in (erase, analyse, video):
+        takes_a_mask.add_argument(
+            "--invert-mask", action="store_true", help="black marks what is to be erased"
+        )
+
+    _add_evaluation(command("evaluate", "Run methods on a data set, and write a report that compares them."))
+
+    _add_benchmarks(commands.add_parser("bench", help="Measure the method's effect, or its speed."))
+    return parser
+
+
+def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    added = commands.add_parser(name, help=summary, description=summary)
+    _add_models(added)
+    return added
+
+
+def _add_benchmarks(parser: argparse.ArgumentParser) -> None:
+    benchmarks = parser.add_subparsers(required=True, metavar="miniature|speed")
+    toy = _command(benchmarks, "miniature", "Repeat the paper's ablations on the miniature.")
+    toy.add_argument("--all", action="store_true", help="every run, not just none, full and no_exclusion")
+    toy.add_argument("--runs", nargs="+", metavar="RUN", help="these runs alone")
+    toy.add_argument("--scenes", type=int, default=48, metavar="N")
+    toy.add_argument("-o", "--output", type=Path, default=Path("miniature.png"), help="the contact sheet")
+
+    speed = _command(benchmarks, "speed", "Time this program beside a straightforward baseline.")
+    speed.add_argument("--blocks", type=int, metavar="N", help="of SD3.5's 24; default: all on a GPU, else 4")
+    speed.add_argument("--cases", type=Path, help="photos to time, as for evaluate; default: the examples")
+
+    for name, benchmark in benchmarks.choices.items():
+        benchmark.add_argument("--json", action="store_true", help="print the figures as JSON")
+        benchmark.set_defaults(command=f"bench_{name}")
+        _add_recipe(benchmark)
+
+
+def _add_evaluation(parser: argparse.ArgumentParser) -> None:
+    def several(flag: str, metavar: str, meaning: str, **options: Any) -> None:
+        parser.add_argument(
+            flag, action="extend", nargs="+", default=[], metavar=metavar, help=meaning, **options
+        )
+
+    parser.add_argument("cases", type=Path, help='a folder of cases, an annotation file, or "miniature"')
+    parser.add_argument("-o", "--output", required=True, type=Path, help="the report's folder")
+    several("--method", "NAME", f"input, {', '.join(ENGINES)}", dest="methods")
+    several("--outputs", "FOLDER", "another tool's results, as NAME.png", type=Path)
+    several("--preset", "NAME", "one of the paper's tables: table2 to table11, or figure18")
+    parser.add_argument("--images", type=Path, metavar="FOLDER", help="the pictures of an annotation file")
+    parser.add_argument("--limit", type=int, metavar="N", help="a seeded sample of this many cases")
+    parser.add_argument("--features", metavar="MODEL", help=f"default: {DINOV2}, or DINOv3 with a preset")
+    parser.add_argument("--judge", metavar="MODEL", help="the model that gives GPT-Success and GPT-Score")
+    parser.add_argument("--judge-server", metavar="URL", help="its OpenAI-compatible server")
+    parser.add_argument("--seed", type=int, default=0)
+    _add_recipe(parser, without="method")
+
+
+def _add_models(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "models", "A profile sets all of these. A MODEL is a hub id or a folder."
+    )
+    group.add_argument("--profile", choices=PROFILES, help="default: gpu where there is CUDA, else cpu")
+    for part in ("reasoner", "locator", "segmenter", "backbone"):
+        group.add_argument(f"--{part}", metavar="MODEL")
+    group.add_argument("--layout", metavar="MODEL", help=f"the ViT-MAE that guides the draft, or {OFF}")
+    group.add_argument("--ranker", metavar="MODEL", help=f"the DINO that ranks the draft's fills, or {OFF}")
+    group.add_argument("--server", metavar="URL", help="an OpenAI-compatible server that runs the reasoner")
+    group.add_argument("--questions", choices=("auto", "json", "nouns"), help="how the reasoner is asked")
+    group.add_argument(
+        "--marine", action=argparse.BooleanOptionalAction, help="guide the reasoner by what DETR sees"
+    )
+    group.add_argument("--t5", action=argparse.BooleanOptionalAction, help="load SD3's T5 text encoder")
+    group.add_argument("--device", help="cpu, cuda or cuda:N")
+
+
+def _add_recipe(parser: argparse.ArgumentParser, without: str = "") -> None:
+    group = parser.add_argument_group("recipe", "A profile sets all of these.")
+    for setting in (each for each in fields(Recipe) if each.name != without):
+        flag, kind = "--" + setting.name.replace("_", "-"), setting.metadata["kind"]
+        if kind is bool:
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=setting.metadata["help"])
+        elif setting.name == "method":
+            group.add_argument(flag, metavar="NAME", help=f"one of {', '.join(ENGINES)}")
+        else:
+            group.add_argument(flag, type=kind, metavar="N", help=setting.metadata["help"])

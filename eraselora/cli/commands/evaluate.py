@@ -1,0 +1,93 @@
+"""eraselora evaluate"""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from eraselora import EraseError, Eraser
+from eraselora.analyse.reasoners.server_chat import ServerChat
+from eraselora.cli.commands import launched, settings_of
+from eraselora.formats import files
+from eraselora.models.loading import choose_device
+from eraselora.research.evaluation import judge, page, presets, tables
+from eraselora.research.evaluation.case import Dataset
+from eraselora.research.evaluation.datasets import MINIATURE, open_dataset
+from eraselora.research.evaluation.ledger import Ledger
+from eraselora.research.evaluation.marking import Results, score_rows
+from eraselora.research.evaluation.plan import Plan, Run, choose_rows, choose_tables
+from eraselora.research.evaluation.report import Report, per_case_csv, summarise
+from eraselora.research.evaluation.running import run_rows
+from eraselora.research.evaluation.scoring import Scorer
+from eraselora.values.settings import DINOV2, MAX_SEED, check_number
+
+
+def run(arguments: Namespace) -> None:
+    check_number("seed", arguments.seed, 0, MAX_SEED)
+    if arguments.limit is not None:
+        check_number("limit", arguments.limit, 1, 10**6)
+    dataset = open_dataset(arguments.cases, arguments.limit, arguments.images)
+    plan, ledger, judging = _plan(arguments, dataset), Ledger(arguments.output), _judge(arguments)
+    _check_output(arguments, plan, ledger)
+    with launched() as state, state.split_between_processes(list(dataset.cases.items())) as share:
+        scorer = Scorer(plan.features, choose_device(plan.features, plan.base.models.device), judging)
+        run_rows(plan, dict(share), ledger)
+        score_rows(plan, dict(share), ledger, scorer)
+    if state.is_main_process:
+        _print(_write(arguments.output, plan, dataset, ledger), plan, arguments.output)
+
+
+def _plan(arguments: Namespace, dataset: Dataset) -> Plan:
+    chosen, toy = choose_tables(arguments.preset), dataset.layout == MINIATURE
+    defaults: dict[str, Any] = {"profile": "paper", **presets.AS_PUBLISHED} if chosen else {}
+    eraser = Eraser(**defaults | ({"profile": "miniature"} if toy else {}) | settings_of(arguments))
+    base = Run(eraser.models, eraser.recipe)
+    features = arguments.features or (presets.DINOV3 if chosen and not toy else DINOV2)
+    rows = choose_rows(base, arguments.methods, chosen, arguments.outputs)
+    return Plan(eraser.profile, base, rows, chosen, arguments.seed, features, arguments.judge)
+
+
+def _judge(arguments: Namespace) -> judge.Judge | None:
+    if bool(arguments.judge) != bool(arguments.judge_server):
+        raise EraseError("A judge needs both --judge MODEL and --judge-server URL.")
+    if not arguments.judge:
+        return None
+    return judge.Judge(ServerChat(arguments.judge, arguments.judge_server, judge.KEY_VARIABLE))
+
+
+def _check_output(arguments: Namespace, plan: Plan, ledger: Ledger) -> None:
+    written = {(ledger.folder / name).resolve() for name, row in plan.rows.items() if isinstance(row, Run)}
+    for folder in written & {folder.resolve() for folder in arguments.outputs}:
+        raise EraseError(f"{folder} is an input and is never overwritten; choose another report folder.")
+    files.make_folder(arguments.output)
+    for name in ("report.json", "cases.csv", "report.html"):
+        files.check_output(arguments.output / name, [arguments.cases])
+
+
+def _write(folder: Path, plan: Plan, dataset: Dataset, ledger: Ledger) -> Report:
+    entries = {row: {case: ledger.read(row, case) for case in dataset.cases} for row in plan.rows}
+    report = summarise(plan, dataset, entries)
+    texts = {
+        "report.json": json.dumps(report, indent=2),
+        "cases.csv": per_case_csv(entries),
+        "report.html": page.render(report, plan, dataset, entries, Results(plan, ledger)),
+    }
+    for name, text in texts.items():
+        files.write_bytes(folder / name, text.encode(errors="replace"))
+    return report
+
+
+def _print(report: Report, plan: Plan, folder: Path) -> None:
+    for grid in tables.summary_grids(report, plan.tables):
+        print(grid.markdown(), end="\n\n")
+    for name, reason in report["absent"].items():
+        print(f"absent: {name}. {reason}")
+    toy = " of a toy model on drawings" if report["layout"] == MINIATURE else ""
+    print(f"Figures{toy}, with the features of {plan.features}. See {folder / 'report.html'}")
+    failures = [
+        f"{row} on {case} ({error.rstrip('.')})"
+        for row, method in report["methods"].items()
+        for case, error in method["failures"].items()
+    ]
+    if failures:
+        raise EraseError(f"{len(failures)} failed, such as {failures[0]}; the report counts and lists them.")

@@ -1,0 +1,16 @@
+"""What goes to standard error."""
+
+import os
+import sys
+
+
+def complain(problem: object) -> None:
+    print("eraselora:", *str(problem).splitlines(), file=sys.stderr)
+
+
+def quieten_libraries() -> None:
+    """Standard error is for our own messages, and for progress bars when someone is watching."""
+    for library in ("TRANSFORMERS", "DIFFUSERS", "HF_HUB"):
+        os.environ.setdefault(f"{library}_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -1,0 +1,1 @@
+"""Bytes in and out: photos, masks, clips, scenes and adapters."""

@@ -1,0 +1,72 @@
+"""Reading inputs, and writing outputs whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from eraselora.values.errors import EraseError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """The content of a file of at most `limit` bytes."""
+    path = Path(path)
+    try:
+        if path.stat().st_size > limit:
+            raise EraseError(f"{path} is larger than the limit of {limit // 10**6} MB; use a smaller copy.")
+        return path.read_bytes()
+    except OSError as error:
+        raise EraseError(f"Cannot read {path} ({error.strerror}); check the path.") from error
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any work is done, an output that is an input or cannot be written."""
+    path = Path(path)
+    with _writing(path):
+        if path.is_dir():
+            raise EraseError(f"{path} is a folder; name a file to write.")
+        if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
+            raise EraseError(f"{path} is an input and is never overwritten; choose another output name.")
+        probe = _beside(path)
+        probe.touch(exist_ok=False)
+        probe.unlink()
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """A scratch file that becomes `path` if the block ends well, and vanishes if not."""
+    path = Path(path)
+    scratch = _beside(path)
+    with _writing(path):
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def make_folder(path: Path) -> None:
+    with _writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+
+
+def _beside(path: Path) -> Path:
+    return path.parent / f".partial-{secrets.token_hex(8)}{path.suffix}"
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EraseError(
+            f"Cannot write {path} ({error.strerror}); choose an existing folder that you can write to."
+        ) from error

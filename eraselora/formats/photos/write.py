@@ -1,0 +1,163 @@
+"""The one writer: the user's own file again, with the object gone."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps, PngImagePlugin
+
+from eraselora.formats.files import PathLike
+from eraselora.formats.photos import deep
+from eraselora.formats.photos.metadata import Metadata, read_metadata
+from eraselora.formats.photos.read import FORMATS, open_image
+from eraselora.formats.photos.samples import merged_image, merged_samples
+from eraselora.imaging.resize import proxy, size_of
+from eraselora.values.errors import EraseError, first_line
+from eraselora.values.scene import Mask, Photo, Pixels
+
+SUFFIXES = {"JPEG": ".jpg", "TIFF": ".tif", "HEIF": ".heic"} | {
+    name: f".{name.lower()}" for name in ("PNG", "WEBP", "AVIF", "BMP", "GIF")
+}
+# Beside RGB. Any other mode is widened to RGB or RGBA.
+_MODES = {
+    "JPEG": ("L", "CMYK"),
+    "PNG": ("1", "L", "LA", "P", "RGBA"),
+    "TIFF": ("1", "L", "LA", "P", "RGBA", "CMYK"),
+    "WEBP": ("RGBA",),
+    "HEIF": ("L", "RGBA"),
+    "AVIF": ("L", "RGBA"),
+    "BMP": ("1", "L", "P"),
+    "GIF": ("1", "L", "P", "RGBA"),
+}
+
+
+def format_of(path: PathLike) -> str | None:
+    """The format that a file name asks for. A name without an extension asks for none."""
+    suffix = Path(path).suffix.lower()
+    name = "JPEG" if suffix == ".mpo" else Image.registered_extensions().get(suffix)
+    if suffix and name not in FORMATS:
+        raise EraseError(
+            f"{path} does not name an image format; end it in one of {', '.join(SUFFIXES.values())}."
+        )
+    return name
+
+
+def own_format(photo: Photo) -> str:
+    if not photo.file:
+        return "PNG"
+    with open_image(photo.file, "The photo") as image:
+        return "JPEG" if image.format == "MPO" else str(image.format)
+
+
+def encode(
+    photo: Photo, pixels: Pixels, changed: Mask, format: str | None = None, *, location: bool
+) -> bytes:
+    """`photo` with `pixels` where they changed, upright. Without `location`, GPS is dropped."""
+    if not photo.file:
+        return _encode_image(Image.fromarray(pixels), format or "PNG", Metadata())
+    with open_image(photo.file, "The photo") as image:
+        metadata = read_metadata(image, photo.file, size_of(pixels), location=location)
+        format, bits = format or metadata.format, deep.bit_depth(image, photo.file)
+        if format != metadata.format:
+            metadata.options = {}
+        if bits > 8 and format in deep.FORMATS:
+            samples = merged_samples(deep.decode(image, photo.file, bits), pixels, changed)
+            return _with_chunks(deep.encode(samples, bits, format, metadata), format, metadata)
+        if image.mode == "RGB" and not image.has_transparency_data:
+            merged = Image.fromarray(pixels)  # no need to decode it again
+        elif image.mode == "CMYK" and "CMYK" not in _MODES[format]:
+            merged = Image.fromarray(pixels)
+        else:
+            merged = merged_image(ImageOps.exif_transpose(image), pixels, changed)
+    return _encode_image(merged, format, metadata)
+
+
+def without_location(photo: Photo) -> Photo:
+    """The same pixels, in a file that is safe to hand to anyone."""
+    nowhere = np.zeros(photo.rgb.shape[:2], bool)
+    return Photo(photo.rgb, encode(photo, photo.rgb, nowhere, "PNG", location=False), photo.alpha)
+
+
+def bare_png(photo: Photo, longest: int) -> bytes:
+    """The picture, reduced, with its colour profile and nothing else that the file held."""
+    samples = proxy(photo.rgb, longest)
+    if photo.alpha is not None:
+        alpha = proxy(photo.alpha, longest)
+        samples = np.dstack([samples * (alpha > 0)[..., None], alpha])
+    return _encode_image(Image.fromarray(samples), "PNG", Metadata(profile=colour_profile(photo)))
+
+
+def colour_profile(photo: Photo) -> bytes | None:
+    """The ICC profile that `photo.rgb` is in, if the file has one."""
+    if not photo.file:
+        return None
+    with open_image(photo.file, "The photo") as image:
+        return Metadata(profile=image.info.get("icc_profile")).profile_for("RGB")
+
+
+def data_url(picture: Image.Image, format: str) -> str:
+    picture.save(content := io.BytesIO(), format, quality=90)
+    return f"data:{Image.MIME[format]};base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+def _encode_image(image: Image.Image, format: str, metadata: Metadata) -> bytes:
+    modes = _MODES[format]
+    if image.has_transparency_data and not (
+        image.mode in modes and (image.mode != "P" or format == metadata.format)
+    ):
+        image = image.convert("RGBA")
+        if "RGBA" not in modes:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    if image.mode not in modes:
+        image = image.convert("RGB")
+
+    options = metadata.options or _quality(format, metadata.lossless)
+    if format == "HEIF":
+        options = _quality(format, metadata.lossless) | options
+        image.info["nclx_profile"] = options.pop("nclx_profile", None)
+    extras = {"icc_profile": metadata.profile_for(image.mode), "dpi": metadata.dpi}
+    extras["exif"] = metadata.exif.tobytes() if metadata.exif else None
+    if format == "TIFF" and metadata.exif:
+        options = {}  # the compressing encoder cannot write EXIF's sub-directories
+    try:
+        image.save(
+            content := io.BytesIO(),
+            format,
+            **options,
+            **{name: value for name, value in extras.items() if value},
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise EraseError(
+            f"{format} cannot hold this photo ({first_line(error)}); save it as .png or .tif."
+        ) from error
+    return _with_chunks(content.getvalue(), format, metadata)
+
+
+def _quality(format: str, lossless: bool) -> dict[str, Any]:
+    match format:
+        case "JPEG":
+            return {"quality": 95}
+        case "PNG":
+            return {"compress_level": 3}
+        case "TIFF":
+            return {"compression": "tiff_adobe_deflate"}
+        case "WEBP":
+            return {"lossless": True} if lossless else {"quality": 95}
+        case "HEIF" if lossless:
+            return {"quality": -1, "chroma": 444, "matrix_coefficients": 0}
+        case "HEIF":
+            return {"quality": 70, "enc_params": {"preset": "ultrafast"}}  # above what phones use
+        case "AVIF":
+            return {"quality": 100, "subsampling": "4:4:4"} if lossless else {"quality": 92, "speed": 8}
+    return {}
+
+
+def _with_chunks(content: bytes, format: str, metadata: Metadata) -> bytes:
+    if format != "PNG" or not metadata.png_chunks:
+        return content
+    header_end, chunks = 33, io.BytesIO()
+    for chunk in metadata.png_chunks:
+        PngImagePlugin.putchunk(chunks, *chunk)
+    return content[:header_end] + chunks.getvalue() + content[header_end:]

@@ -1,0 +1,1 @@
+"""Loading models and placing them, and the diffusion backbones."""

@@ -1,0 +1,122 @@
+"""Where models run, and one sentence for each way that they fail to."""
+
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+from safetensors import SafetensorError
+
+from eraselora.values.errors import EraseError, first_line
+from eraselora.values.settings import INTERNVL_8B, SD35_MEDIUM
+
+_TOO_LARGE_FOR_A_CPU = {INTERNVL_8B, SD35_MEDIUM}
+
+
+def choose_device(model: str, wanted: str | None) -> torch.device:
+    if wanted is None:
+        if model in _TOO_LARGE_FOR_A_CPU and not torch.cuda.is_available():
+            raise EraseError(f"{model} needs a CUDA GPU and none was found; use --profile cpu.")
+        wanted = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(wanted)
+    except RuntimeError as error:
+        raise EraseError(f"There is no device {wanted!r}; use cpu, cuda or cuda:N.") from error
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise EraseError("No CUDA GPU was found; use --profile cpu.")
+    return device
+
+
+def hardware() -> str:
+    """What a measurement ran on."""
+    if torch.cuda.is_initialized():
+        return torch.cuda.get_device_name()
+    units = "with" if cpu_has_bfloat16(torch.device("cpu")) else "without"
+    return f"{platform.machine()} CPU {units} bfloat16 units, {torch.get_num_threads()} threads"
+
+
+def half_precision(device: torch.device) -> torch.dtype:
+    """The type for a large model's weights."""
+    if device.type != "cuda":
+        return torch.float32
+    return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+
+
+def cpu_has_bfloat16(device: torch.device) -> bool:
+    """With such units it is several times faster than float32, and without them many times slower."""
+    return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
+def quick_precision(device: torch.device) -> AbstractContextManager[None]:
+    return torch.autocast("cpu", torch.bfloat16, enabled=cpu_has_bfloat16(device))
+
+
+def load_pretrained(
+    model_class: Any,
+    name: str,
+    device: torch.device,
+    dtype: torch.dtype = torch.float32,
+    processor_class: Any = transformers.AutoProcessor,
+    **options: Any,
+) -> tuple[Any, Any]:
+    """A frozen transformers model and its processor."""
+    with loading(name):
+        processor = processor_class.from_pretrained(name)
+        # No `device_map`: on ZeroGPU it would start CUDA in the main process.
+        model = model_class.from_pretrained(name, dtype=dtype, **options)
+        return model.requires_grad_(False).eval().to(device), processor
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    if name.startswith(("/", ".", "~")) and not Path(name).exists():
+        raise EraseError(f"The model {name} does not exist; check the path.")
+    try:
+        with enough_memory(), quiet():
+            yield
+    except (OSError, ValueError, SafetensorError) as error:
+        raise EraseError(_why_not(name, error)) from error
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Without transformers' bars, or its reports and advice unless TRANSFORMERS_VERBOSITY asks for them."""
+    logs, level = transformers.logging, transformers.logging.get_verbosity()
+    hook = logs.set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"disable": True}))
+    logs.set_verbosity(level if "TRANSFORMERS_VERBOSITY" in os.environ else logs.ERROR)
+    try:
+        yield
+    finally:
+        logs.set_verbosity(level)
+        logs.set_tqdm_hook(hook)
+
+
+@contextmanager
+def enough_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise EraseError(
+            "The GPU is out of memory; close what else uses it, lower --window, or use --profile cpu."
+        ) from error
+
+
+def _why_not(name: str, error: BaseException) -> str:
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, GatedRepoError):
+            return (
+                f"{name} is gated; accept its licence at https://huggingface.co/{name} and set HF_TOKEN, "
+                "or use --profile cpu."
+            )
+        if isinstance(cause, RepositoryNotFoundError | HFValidationError):
+            return (
+                f"There is no model or folder named {name}; check the name, or set HF_TOKEN if it is private."
+            )
+        cause = cause.__cause__ or cause.__context__
+    return f"Cannot load {name} ({first_line(error)}); check its name, its files and your connection."

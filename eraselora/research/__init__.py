@@ -1,0 +1,1 @@
+"""Evaluation, the miniature and the speed benchmark."""

@@ -1,0 +1,67 @@
+"""Erasing tasks in the drawn world, and judging the results against its truth."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from eraselora.imaging.shapes import area, grow
+from eraselora.research.miniature import world
+from eraselora.values.scene import Instance, Mask, Photo, Pixels, Scene
+
+CASE_STREAM = 1  # training draws from another stream of random numbers, so no case was trained on
+LEAST_ANIMALS = 4
+FOREIGN_DISTANCE = 40  # in RGB, from every colour of the true background
+GHOST_AREA = 0.2  # of the erased animal's
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A scene with its true tags and labels. `truth` is the photo without the target."""
+
+    scene: Scene
+    truth: Pixels
+    empty: Pixels
+    target: Mask
+
+    def has_ghost(self, pixels: Pixels) -> bool:
+        """Whether the hole holds a fair part of an animal, even a faded or misshapen one."""
+        # With a blurred copy, a soft edge between two surfaces counts as background too.
+        backgrounds = np.stack([self.empty, cv2.GaussianBlur(self.empty, (0, 0), 2)]).reshape(-1, 1, 3)
+        distances = np.linalg.norm(pixels[self.scene.mask].astype(np.float32) - backgrounds, axis=2)
+        return area(distances.min(axis=0) > FOREIGN_DISTANCE) >= GHOST_AREA * area(self.target)
+
+    def panned(self, pixels: int) -> "Case":
+        """A later frame of the same scene, after the camera has turned to the right."""
+
+        def moved(array: np.ndarray) -> np.ndarray:
+            return np.concatenate([array[:, pixels:], array[:, : -pixels - 1 : -1]], axis=1)
+
+        instances = [Instance(each.tag, moved(each.mask)) for each in self.scene.instances]
+        scene = replace(
+            self.scene,
+            photo=Photo(moved(self.scene.photo.rgb)),
+            mask=moved(self.scene.mask),
+            instances=instances,
+        )
+        return Case(scene, moved(self.truth), moved(self.empty), moved(self.target))
+
+
+def draw_case(number: int) -> Case:
+    rng = np.random.default_rng([CASE_STREAM, number])
+    while len((drawing := world.draw(rng)).animals) < LEAST_ANIMALS:
+        pass
+    others = list(drawing.animals)
+    whole = [index for index, animal in enumerate(others) if area(animal) > 0.9 * max(map(area, others))]
+    target = others.pop(rng.choice(whole))
+    mask = grow(target, 1.5)
+    scene = Scene(
+        Photo(drawing.image),
+        mask,
+        target=[drawing.species],
+        non_targets=[drawing.species],
+        background=drawing.surfaces,
+        instances=[Instance(drawing.species, animal) for animal in others],
+        models={"labels": "the drawing's own"},
+    )
+    return Case(scene, np.where(mask[..., None], drawing.empty, drawing.image), drawing.empty, target)

@@ -1,0 +1,70 @@
+"""What an erase ends with. It can be pickled."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from eraselora.compose.canvas import Fill
+from eraselora.formats import files
+from eraselora.formats.adapter import Adapter
+from eraselora.formats.photos import write
+from eraselora.formats.photos.samples import refilled_alpha
+from eraselora.values.scene import Mask, Photo, Pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The photo without the object. Every pixel outside `changed` is the input's."""
+
+    pixels: Pixels = field(repr=False)
+    changed: Mask = field(repr=False)
+    original: Photo
+    models: dict[str, str]  # what ran, by role
+    notes: list[str]
+    sources: tuple[Path, ...] = ()
+    adapter: Adapter | None = None  # if one was trained
+    fills: Sequence[Fill] = field(default=(), repr=False)  # that were pasted
+    runners_up: Sequence[Callable[[], Pixels]] = field(default=(), repr=False)
+
+    @cached_property
+    def variants(self) -> list["Result"]:
+        """The fills that were ranked, best first. The first has this result's own pixels."""
+        others = (replace(self, pixels=paste(), fills=(), runners_up=()) for paste in self.runners_up)
+        return [replace(self, runners_up=()), *others]
+
+    @property
+    def image(self) -> Image.Image:
+        """RGB, or RGBA if the photo has transparency."""
+        image = Image.fromarray(self.pixels)
+        if (alpha := self._alpha()) is not None:
+            image.putalpha(Image.fromarray(alpha))
+        if profile := write.colour_profile(self.original):
+            image.info["icc_profile"] = profile
+        return image
+
+    def as_photo(self) -> Photo:
+        """The result as the input of another erase, without GPS."""
+        return self._photo
+
+    def for_the_web(self) -> tuple[bytes, str]:
+        """A file's content and suffix, without GPS: anyone with its address can fetch it."""
+        return self.as_photo().file, write.SUFFIXES[write.own_format(self.original)]
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the format that the name asks for, with the photo's profile, EXIF, alpha and depth."""
+        files.check_output(path, self.sources)
+        format = write.format_of(path)
+        files.write_bytes(path, write.encode(self.original, self.pixels, self.changed, format, location=True))
+
+    @cached_property
+    def _photo(self) -> Photo:  # the page asks for it at every redraw, and a HEIC is slow to encode
+        return Photo(
+            self.pixels, write.encode(self.original, self.pixels, self.changed, location=False), self._alpha()
+        )
+
+    def _alpha(self) -> np.ndarray | None:
+        return None if self.original.alpha is None else refilled_alpha(self.original.alpha, self.changed)

@@ -1,0 +1,134 @@
+"""Which models run, with what recipe, and the profiles that bundle both."""
+
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from eraselora.values.errors import EraseError
+
+_PACKAGE = Path(__file__).parents[1]
+# The wheel carries assets/ inside the package; a checkout has it beside the package.
+ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
+
+SD35_MEDIUM = "stabilityai/stable-diffusion-3.5-medium"
+INTERNVL_8B = "OpenGVLab/InternVL3-8B-hf"
+DETR = "facebook/detr-resnet-50"
+DINOV2 = "facebook/dinov2-small"
+VIT_MAE = "facebook/vit-mae-base"
+MINIATURE = str(ASSETS / "miniature")
+MINIATURE_SIDE = 64
+MAX_SEED = 2**32 - 1
+OFF = "none"  # what a flag says for a model that is to be left out
+
+
+@dataclass(frozen=True)
+class Models:
+    """Each name is a hub id or a local folder."""
+
+    reasoner: str
+    locator: str
+    segmenter: str
+    backbone: str | None = None  # None: the draft is the result
+    layout: str | None = VIT_MAE  # None: the draft follows a smooth fill
+    ranker: str | None = DINOV2  # None: the draft's fills are ranked by the layout alone
+    server: str | None = None  # address of an OpenAI-compatible server that runs the reasoner
+    questions: Literal["auto", "json", "nouns"] = "auto"
+    marine: bool = False  # guide a local reasoner's decoding by what DETR sees
+    t5: bool = False
+    device: str | None = None  # None: CUDA where there is one
+
+
+def _within(default: Any, low: float, high: float, kind: type, meaning: str) -> Any:
+    return field(default=default, metadata={"range": (low, high), "kind": kind, "help": meaning})
+
+
+def _switch(default: bool, meaning: str) -> Any:
+    return field(default=default, metadata={"kind": bool, "help": meaning})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which engine fills the holes, and how."""
+
+    method: str = field(
+        default="eraselora", metadata={"kind": str, "help": "the engine that fills the holes"}
+    )
+    window: int = _within(512, 16, 2048, int, "longest side, in pixels, of what the backbone sees")
+    rank: int = _within(32, 1, 256, int, "rank of the LoRA")
+    steps: int = _within(150, 0, 5000, int, "adaptation steps; 0 samples the plain backbone")
+    batch: int = _within(1, 1, 64, int, "noise draws in each adaptation step")
+    learning_rate: float = _within(4e-4, 1e-7, 1, float, "AdamW's peak learning rate")
+    noise_shift: float = _within(
+        1.0, 0.1, 20, float, "above 1, adapt at higher noise than the backbone was trained at"
+    )
+    recon_weight: float = _within(1.0, 0, 10, float, "weight of the reconstruction loss")
+    puzzle_weight: float = _within(0.2, 0, 10, float, "weight of the puzzle loss")
+    start: float = _within(0.8, 0.1, 1, float, "noise level to sample the draft from; 1 is pure noise")
+    sampling_steps: int | None = _within(None, 1, 200, int, "default: the backbone's official number")
+    guidance: float | None = _within(None, 1, 20, float, "default: the backbone's official scale")
+    rival_guidance: float | None = _within(None, 0.1, 20, float, "default: the rival's published scale")
+    exclusion: bool = _switch(True, "keep non-targets out of what the fill learns and copies from")
+    complete: bool = _switch(True, "also erase the parts of the object that the mask missed")
+    shadows: bool = _switch(True, "also remove the object's shadow and reflection")
+    thin_marks: bool = _switch(True, "fill wires, dust and text from right beside them, with no model")
+    adapt_layout: bool = _switch(False, "train a LoRA on the layout model first; it needs no GPU")
+    checkpointing: bool = _switch(False, "recompute activations: slower, in far less memory")
+    cuda_graphs: bool = _switch(False, "replay each adaptation step as a CUDA graph; not yet run on a GPU")
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if "range" in setting.metadata and not (value is None and setting.default is None):
+                low, high = setting.metadata["range"]
+                check_number(setting.name, value, low, high, setting.metadata["kind"])
+
+    def changed(self, **changes: Any) -> Self:
+        known = [setting.name for setting in fields(self)]
+        for name in changes.keys() - known:
+            raise EraseError(f"There is no setting {name!r}; choose from {', '.join(known)}.")
+        return replace(self, **changes)
+
+
+def check_number(name: str, value: Any, low: float, high: float, kind: type = int) -> None:
+    if not (hasattr(value, "__index__" if kind is int else "__float__") and low <= value <= high):
+        noun = "a whole number" if kind is int else "a number"
+        raise EraseError(f"{name} must be {noun} from {low} to {high}, not {value!r}.")
+
+
+_SMALL = Models("HuggingFaceTB/SmolVLM-256M-Instruct", DETR, "facebook/sam2.1-hiera-tiny")
+_LARGE = Models(INTERNVL_8B, "IDEA-Research/grounding-dino-base", "facebook/sam2.1-hiera-large", SD35_MEDIUM)
+
+PROFILES: dict[str, tuple[Models, Recipe]] = {
+    "cpu": (_SMALL, Recipe()),
+    "gpu": (_LARGE, Recipe()),
+    "paper": (
+        replace(_LARGE, reasoner="OpenGVLab/InternVL3-78B", server="http://127.0.0.1:8000/v1", t5=True),
+        Recipe(window=1024, steps=500, start=1.0, checkpointing=True),
+    ),
+    "miniature": (
+        replace(_SMALL, backbone=MINIATURE, layout=None, ranker=None, device="cpu"),
+        Recipe(
+            window=MINIATURE_SIDE,
+            rank=8,
+            steps=50,
+            learning_rate=2e-2,
+            noise_shift=8,
+            sampling_steps=16,
+            guidance=1,
+            rival_guidance=1,  # the published scales wreck this model's pictures
+        ),
+    ),
+}
+
+
+def resolve(profile: str, **overrides: Any) -> tuple[Models, Recipe]:
+    """A profile's models and recipe, with any of their fields overridden."""
+    if profile not in PROFILES:
+        raise EraseError(f"There is no profile {profile!r}; choose from {', '.join(PROFILES)}.")
+    models, recipe = PROFILES[profile]
+    chosen = {part.name: overrides.pop(part.name) for part in fields(Models) if part.name in overrides}
+    chosen = {name: str(value) if isinstance(value, Path) else value for name, value in chosen.items()}
+    chosen |= {name: None for name in ("layout", "ranker") if chosen.get(name) == OFF}
+    if "reasoner" in chosen:
+        chosen.setdefault("server", None)  # the profile's server serves the profile's reasoner
+    return replace(models, **chosen), recipe.changed(**overrides)

@@ -1,0 +1,38 @@
+"""Pictures with known answers."""
+
+import numpy as np
+
+from eraselora.values.scene import Instance, Photo, Scene
+
+RED = (230, 20, 20)
+
+
+def disc(shape, x, y, radius):
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    return (columns - x) ** 2 + (rows - y) ** 2 <= radius**2
+
+
+def block(shape, left, top, right, bottom):
+    mask = np.zeros(shape[:2], bool)
+    mask[top:bottom, left:right] = True
+    return mask
+
+
+def meadow(shape=(96, 128), seed=0):
+    """Grainy grass under a grainy sky; nothing in it is red."""
+    pixels = np.full((*shape, 3), (60, 150, 70))
+    pixels[: shape[0] // 3] = (110, 170, 230)
+    return (pixels + np.random.default_rng(seed).integers(-8, 9, (*shape, 1))).astype(np.uint8)
+
+
+def balls(shape=(96, 128)):
+    """A scene with two red balls on the meadow, the left one masked."""
+    height, width = shape
+    left, right = (disc(shape, width * x, height * 0.62, height / 7) for x in (0.3, 0.72))
+    pixels = meadow(shape)
+    pixels[left | right] = RED
+    return Scene(Photo(pixels), left, ["ball"], ["ball"], ["grass", "blue sky"], [Instance("ball", right)])
+
+
+def is_red(pixels):
+    return pixels[..., 0].astype(int) - pixels[..., 1] > 40

@@ -1,0 +1,11 @@
+"""Erasers that download nothing."""
+
+from eraselora import Eraser
+from eraselora.values.settings import MINIATURE
+
+FLAGS = ["--layout", "none", "--ranker", "none"]
+TOY = f"{MINIATURE}/."  # under its own name it is refused for anything but its drawings
+
+
+def eraser(profile="cpu", **settings):
+    return Eraser(profile, **{"layout": None, "ranker": None} | settings)

@@ -1,0 +1,91 @@
+"""The real app and the real miniature, with BFE's models replaced by a finder of red things.
+
+With ZeroGPU's variables set, it uses the real `spaces` worker on the CPU.
+"""
+
+from eraselora.ui import ON_ZEROGPU  # isort: skip  (first, as in the app: it imports `spaces`)
+
+import json
+
+import torch
+
+from eraselora import Eraser
+from eraselora.analyse.analyst import Analyst
+from eraselora.analyse.locators.base import Found, Locator
+from eraselora.imaging.shapes import pieces
+from eraselora.ui.host import Host
+from eraselora.ui.studio import Studio
+from eraselora.values.tags import Tags
+from harness import drawn, offline
+
+CRASHES = (0, 0, 0)  # a photo with this first pixel makes the large reasoner raise
+
+
+class RedThings(Locator):
+    def __init__(self):
+        super().__init__(Blind())
+
+    def survey(self, photo):
+        return [Found("ball", 1.0, piece) for piece in pieces(drawn.is_red(photo), 8)]
+
+
+class Blind:
+    """A segmenter that goes by its prompt alone."""
+
+    def features(self, photo):
+        return [torch.zeros(1, 2, 8, 8)]
+
+    def pick(self, photo, x, y):
+        return drawn.disc(photo.shape, x, y, 8)
+
+    def candidates(self, photo, x, y):
+        return [self.pick(photo, x, y)]
+
+    def outline(self, photo, boxes):
+        return [drawn.block(photo.shape, *box) for box in boxes]
+
+
+class Says:
+    def __init__(self, *background, fragile=False):
+        self.background, self.fragile, self.calls = list(background), fragile, 0
+
+    def describe(self, evidence, *, retry):
+        self.calls += 1
+        if self.fragile and tuple(evidence.photo[0, 0]) == CRASHES:
+            raise RuntimeError("a crash in the worker")
+        return Tags(["ball"], [], self.background)
+
+
+def light_analyst():
+    return Analyst(Says("lawn"), RedThings(), {"reasoner": "light"})
+
+
+def studio(**recipe):
+    eraser = Eraser("miniature", backbone=offline.TOY, **({"steps": 6, "sampling_steps": 4} | recipe))
+    eraser.analyst = Analyst(
+        Says("green grass", "blue sky", fragile=True), RedThings(), {"reasoner": "large"}
+    )
+    eraser.load()
+    light = offline.eraser()
+    light.analyst = light_analyst()
+    return Studio(eraser, Host(light))
+
+
+def use_the_cpu_as_the_gpu():
+    from importlib.resources import files
+
+    from spaces.zero import config
+    from spaces.zero import torch as gpu
+
+    gpu.init = gpu.move = lambda *args, **kwargs: None
+    gpu.pack = lambda: 0  # the real one deletes weights from the hub's cache
+    card = json.loads((files("spaces.zero") / "configs.json").read_text())[1]
+    config.get_config = lambda: card
+
+
+def main():
+    from eraselora.ui.page import launch
+
+    if ON_ZEROGPU:
+        use_the_cpu_as_the_gpu()
+    launch(studio())

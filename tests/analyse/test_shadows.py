@@ -1,0 +1,96 @@
+"""Drawn figures on drawn ground, where the light is known."""
+
+import cv2
+import numpy as np
+import pytest
+
+from eraselora.analyse.corrections import MarkShadow
+from eraselora.analyse.shadows.finding import find_shadows
+from eraselora.imaging.shapes import area, grow, share
+from eraselora.values.scene import Instance, Photo, Scene
+from harness import drawn, offline
+
+SHAPE = (420, 640)
+FIGURE = drawn.block(SHAPE, 200, 110, 250, 270)
+NOBODY = np.zeros(SHAPE, bool)
+
+
+def ground(colour=(175, 160, 130)):
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 22, SHAPE), (0, 0), 1.2)
+    return (
+        np.array(colour) * (1 + grain / 170)[..., None] * np.linspace(0.94, 1.04, SHAPE[1])[:, None]
+    ).astype(np.uint8)
+
+
+def cast(x, to=(150, 25)):
+    corners = np.array(
+        [(x, 255), (x + 50, 245), (x + 50 + to[0], 245 + to[1]), (x + to[0], 272 + to[1]), (x, 272)]
+    )
+    return cv2.fillPoly(np.zeros(SHAPE, np.uint8), [corners], 1) > 0
+
+
+def shaded(pixels, region, light=0.55, softness=1.0):
+    cover = cv2.GaussianBlur(region.astype(np.float32), (0, 0), softness)[..., None]
+    return (pixels * (1 - cover * (1 - light * np.array([0.96, 1, 1.08])))).astype(np.uint8)
+
+
+def scene_of(pixels, others=NOBODY):
+    pixels[FIGURE], pixels[others] = drawn.RED, (30, 60, 200)
+    instances = [Instance("other", others)] if others.any() else []
+    shadow = find_shadows(pixels, FIGURE, others)
+    return Scene(Photo(pixels), FIGURE, non_targets=["other"], instances=instances, shadow=shadow)
+
+
+def error(pixels, truth, within):
+    return np.abs(pixels.astype(int) - truth)[within].mean()
+
+
+@pytest.mark.parametrize(("light", "softness"), [(0.75, 8), (0.55, 1), (0.3, 1)])
+@pytest.mark.parametrize("to", [(150, 25), (-120, -40), (20, 100)])
+def test_a_shadow_is_removed(light, softness, to):
+    truth, shadow = ground(), cast(200, to) & ~FIGURE
+    scene = scene_of(shaded(truth, cast(200, to), light, softness))
+    result = offline.eraser().erase(scene)
+    assert error(result.pixels, truth, shadow) < 0.3 * error(scene.photo.rgb, truth, shadow)
+    assert area(result.changed) < 3 * area(FIGURE)
+    assert np.array_equal(result.pixels[~result.changed], scene.photo.rgb[~result.changed])
+
+
+def test_the_texture_under_a_soft_shadow_is_relit_not_replaced():
+    truth, core = ground(), cast(200) & ~grow(FIGURE, 15)
+    result = offline.eraser().erase(scene_of(shaded(truth, cast(200), 0.75, 8)))
+    assert np.corrcoef(result.pixels[core, 1], truth[core, 1])[0, 1] > 0.7
+
+
+def test_a_shadow_can_be_switched_off_or_unmarked():
+    scene, far = scene_of(shaded(ground(), cast(200))), cast(200) & ~grow(FIGURE, 15)
+    assert share(far, scene.shadow) > 0.9
+    assert not offline.eraser().erase(scene, shadows=False).changed[far].any()
+    assert not offline.eraser().erase(MarkShadow(scene.shadow, False).apply(scene, None)).changed[far].any()
+
+
+def test_a_reflection_is_removed():
+    truth, mirrored = ground((110, 110, 115)), drawn.block(SHAPE, 200, 270, 250, 420)
+    pixels = truth.copy()
+    pixels[mirrored] = 0.65 * truth[mirrored] + 0.35 * np.array(drawn.RED)
+    result = offline.eraser().erase(scene := scene_of(pixels))
+    assert error(result.pixels, truth, mirrored) < 0.3 * error(scene.photo.rgb, truth, mirrored)
+
+
+def test_bare_ground_has_no_shadow():
+    assert not scene_of(ground()).shadow.any()
+
+
+@pytest.mark.parametrize("box", [(250, 225, 330, 275), (250, 170, 275, 272), (275, 240, 340, 290)])
+@pytest.mark.parametrize("colour", [(25, 25, 28), (80, 74, 62)])
+def test_a_dark_object_is_not_touched(box, colour):
+    pixels, thing = ground(), drawn.block(SHAPE, *box)
+    pixels[thing] = colour
+    assert not (scene_of(pixels).shadow & thing & ~grow(FIGURE, 6)).any()
+
+
+def test_another_objects_shadow_is_not_touched():
+    other, its_shadow = drawn.block(SHAPE, 420, 110, 470, 270), cast(420, (100, 25))
+    scene = scene_of(shaded(ground(), cast(200, (100, 25)) | its_shadow), other)
+    assert share(cast(200, (100, 25)) & ~FIGURE, scene.shadow) > 0.9
+    assert not offline.eraser().erase(scene).changed[its_shadow | other].any()

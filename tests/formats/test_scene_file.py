@@ -1,0 +1,65 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from eraselora import EraseError, load_scene, save_scene
+from eraselora.imaging.shapes import ring
+from harness import drawn
+
+
+@pytest.fixture
+def path(scene, tmp_path):
+    save_scene(scene, tmp_path / "scene.json")
+    return tmp_path / "scene.json"
+
+
+def edit(path, encoding="utf-8", **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes), encoding)
+    return path
+
+
+def assert_same(loaded, scene):
+    assert (loaded.target, loaded.non_targets, loaded.background) == (
+        scene.target,
+        scene.non_targets,
+        scene.background,
+    )
+    assert np.array_equal(loaded.labels, scene.labels)
+    assert np.array_equal(loaded.photo.rgb, scene.photo.rgb)
+
+
+def test_a_scene_survives_saving_and_pickling(scene, path):
+    assert_same(load_scene(path), scene)
+    assert_same(pickle.loads(pickle.dumps(scene)), scene)
+
+
+def test_a_stored_scene_of_version_2_opens_with_its_shadow(scene):
+    loaded = load_scene(Path(__file__).parents[1] / "stored/scene-v2.json")
+    assert_same(loaded, scene)
+    assert np.array_equal(loaded.shadow, drawn.block(scene.mask.shape, 30, 74, 60, 80))
+    assert np.array_equal(loaded.completion, ring(scene.mask, 2))
+
+
+def test_edited_tags_change_the_labels_even_with_a_bom(path):
+    loaded = load_scene(edit(path, "utf-8-sig", non_targets=[], background=["Stone Wall "]))
+    assert loaded.background == ["stone wall"]
+    assert 1 not in loaded.labels
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"version": 1}, "version input should be"),
+        ({"version": 99}, "newer EraseLoRA"),
+        ({"background": "grass"}, "background input should be a valid"),
+        ({"backgrond": []}, "backgrond extra inputs"),
+        ({"non_targets": ["dragon"]}, "'dragon' .* has no mask"),
+        ({"mask": "AAAA"}, "not an image"),
+    ],
+)
+def test_a_bad_edit_is_named(path, changes, message):
+    with pytest.raises(EraseError, match=message):
+        load_scene(edit(path, **changes))

@@ -1,0 +1,115 @@
+"""The method's effect, on the trained miniature."""
+
+import json
+from statistics import fmean
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from diffusers import StableDiffusion3Pipeline
+
+from eraselora import Eraser
+from eraselora.cli import main
+from eraselora.research.evaluation.ablations import trial
+from eraselora.research.evaluation.statistics import rate_interval
+from eraselora.research.miniature import world
+from eraselora.research.miniature.cases import draw_case
+from eraselora.research.miniature.train import train
+from eraselora.values.settings import MINIATURE
+
+SCENES = range(8)
+
+
+@pytest.fixture(scope="module")
+def score():
+    eraser = Eraser("miniature")
+
+    def score(**changes):
+        trials = [trial(eraser, number, changes) for number in SCENES]
+        return sum(each.ghost for each in trials), fmean(each.psnr for each in trials)
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # as in the benchmark, and no slower on a model this small
+    yield score
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="module")
+def plain(score):
+    return score(steps=0)
+
+
+def removes(outcome, plain):
+    return outcome[0] == 0 and outcome[1] >= plain[1] + 4
+
+
+def test_the_plain_model_grows_animals_back_and_the_method_does_not(score, plain):
+    assert plain[0] >= 2
+    assert removes(score(), plain)
+
+
+def test_without_exclusion_the_adapter_learns_the_animals(score, plain):
+    ghosts, psnr = score(exclusion=False)
+    assert ghosts > plain[0]
+    assert plain[1] - 8 < psnr < plain[1]  # worse, but still a picture
+
+
+def test_the_puzzle_loss_alone_changes_little(score, plain):
+    ghosts, psnr = score(recon_weight=0)
+    assert ghosts >= 1
+    assert 0 < abs(psnr - plain[1]) < 4
+
+
+@pytest.mark.parametrize("number", range(100, 130))
+def test_the_ghost_detector_on_drawn_truth(number):
+    case = draw_case(number)
+    photo, mask = case.scene.photo.rgb, case.scene.mask[..., None]
+    noise = np.random.default_rng(0).integers(-12, 13, photo.shape)
+    assert case.has_ghost(photo)
+    assert case.has_ghost(np.where(mask, 0.8 * photo + 0.2 * case.empty, photo))
+    assert case.has_ghost(cv2.GaussianBlur(photo, (0, 0), 1))
+    assert not case.has_ghost(case.truth)
+    assert not case.has_ghost(np.roll(case.empty, 3, axis=0))
+    assert not case.has_ghost(cv2.GaussianBlur(case.empty, (0, 0), 1.5) + noise)
+
+
+def test_wilsons_interval_by_hand():
+    assert rate_interval([False] * 48) == pytest.approx((0, 3.8416 / 51.8416))
+    assert rate_interval([True] * 5 + [False] * 5) == pytest.approx((0.2366, 0.7634), abs=1e-4)
+
+
+def test_diffusers_own_pipeline_draws_what_the_prompt_names():
+    pipeline = StableDiffusion3Pipeline.from_pretrained(
+        MINIATURE, text_encoder_3=None, tokenizer_3=None, dtype=torch.float32
+    )
+    for sky, colour in world.SKIES.items():
+        seeded = torch.Generator().manual_seed(0)
+        (picture,) = pipeline(
+            f"{sky}, green grass", num_inference_steps=8, guidance_scale=2, generator=seeded
+        ).images
+        assert np.abs(np.asarray(picture)[4:10].mean(axis=(0, 1)) - colour).max() < 35
+
+
+def test_training_is_seeded_and_saves_a_pipeline_that_erases(tmp_path):
+    for name in ("first", "second"):
+        train(tmp_path / name, length=0.0005)
+    weights = "transformer/diffusion_pytorch_model.safetensors"
+    assert (tmp_path / "first" / weights).read_bytes() == (tmp_path / "second" / weights).read_bytes()
+    result = Eraser("miniature", backbone=tmp_path / "first", steps=2).erase(draw_case(0).scene)
+    assert result.adapter.rank == 8
+
+
+def test_the_benchmark_prints_json_and_draws_its_sheet(tmp_path, capsys):
+    assert (
+        main(["bench", "miniature", "--json", "--scenes", "2", "--steps", "2", "-o", str(tmp_path / "s.png")])
+        == 0
+    )
+    runs = json.loads(capsys.readouterr().out)["runs"]
+    assert list(runs) == ["none", "full", "no_exclusion"]
+    eraser = Eraser("miniature", steps=2)
+    for name, changes in {"none": {"steps": 0}, "full": {}, "no_exclusion": {"exclusion": False}}.items():
+        trials = [trial(eraser, number, changes) for number in range(2)]
+        assert runs[name]["psnr"] == pytest.approx(fmean(each.psnr for each in trials), abs=0.02)
+        assert runs[name]["ghost_rate"] == fmean(each.ghost for each in trials)
+    assert cv2.imread(str(tmp_path / "s.png")).shape[0] > 5 * 128

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from PIL import Image
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from eraselora.formats import files
 from eraselora.formats.photos.masks import check_mask
@@ -34,7 +34,6 @@ class _StoredInstance(_Record):
 
 
 class _StoredScene(_Header, _Record):
-    version: Annotated[int, Field(ge=VERSION)]
     target: TagList
     non_targets: TagList
     background: TagList

@@ -96,6 +96,8 @@ def test_smolvlm_answers_through_transformers_serve(tmp_path):
         "127.0.0.1",
         "--port",
         port,
+        "--dtype",
+        "float32",  # the model's own bfloat16 takes minutes on a CPU without such units
     ]
     with log.open("w") as output:
         server = subprocess.Popen([*command, "--log-level", "info"], stdout=output, stderr=subprocess.STDOUT)

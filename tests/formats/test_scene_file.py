@@ -52,7 +52,6 @@ def test_edited_tags_change_the_labels_even_with_a_bom(path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 1}, "version input should be"),
         ({"version": 99}, "newer EraseLoRA"),
         ({"background": "grass"}, "background input should be a valid"),
         ({"backgrond": []}, "backgrond extra inputs"),

@@ -37,14 +37,15 @@ class Hole:
 def find_holes(photo: Pixels, labels: Labels, stubborn: Mask, thin: Mask) -> list[Hole]:
     """No two share a pixel. `stubborn` needs no growth; `thin` is the part of the target that is marks."""
     solid = (labels == Region.TARGET.value) & ~thin
-    marks, holes = _marks_opacity(thin), []
+    mark_width = thickness(thin)
+    marks, holes = _marks_opacity(thin, _unit(mark_width)), []
     for box in _separate(solid | stubborn):
         part = box.slices
         width = thickness(solid[part] | stubborn[part])
         opacity = _opacity(photo[part], labels[part], solid[part], stubborn[part], _unit(width))
         holes.append(Hole(box, np.maximum(opacity, marks[part]), width))
         marks[part] = 0
-    holes += _cells(marks, thin)
+    holes += _cells(marks, thin, max(LEAST_CELL, math.ceil(CELL * mark_width)))
     for hole in holes:
         hole.opacity[labels[hole.box.slices] == Region.NON_TARGET.value] = 0
     return [hole for hole in holes if hole.opacity.any()]
@@ -101,21 +102,19 @@ def _separate(mask: Mask) -> list[Box]:
     return [roomy(box) for box in boxes]
 
 
-def _marks_opacity(thin: Mask) -> Opacity:
+def _marks_opacity(thin: Mask, unit: int) -> Opacity:
     """The thinnest are grown by one pixel, with no feather."""
     opacity = np.zeros(thin.shape, np.uint8)
     if thin.any():
-        unit = _unit(thickness(thin))
         box = Box.around(thin).padded(2 * unit, size_of(thin)).slices
         opacity[box] = _feathered(np.ceil(distance_to(thin[box])) - unit, unit - 1)
     return opacity
 
 
-def _cells(opacity: Opacity, thin: Mask) -> Iterator[Hole]:
+def _cells(opacity: Opacity, thin: Mask, side: int) -> Iterator[Hole]:
     """The marks in each cell of a grid, so that a long wire needs no large window. Specks are not cut."""
     if not opacity.any():
         return
-    side = max(LEAST_CELL, math.ceil(CELL * thickness(thin)))
     _, pieces, stats, centres = cv2.connectedComponentsWithStats(opacity)
     marked = np.nonzero(opacity)
     piece = pieces[marked]

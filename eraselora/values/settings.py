@@ -30,7 +30,7 @@ class Models:
     segmenter: str
     backbone: str | None = None  # None: the draft is the result
     layout: str | None = VIT_MAE  # None: the draft follows a smooth fill
-    ranker: str | None = DINOV2  # None: the draft's fills are ranked by the layout alone
+    ranker: str | None = DINOV2  # None: the draft's fills stay in their own order
     server: str | None = None  # address of an OpenAI-compatible server that runs the reasoner
     questions: Literal["auto", "json", "nouns"] = "auto"
     marine: bool = False  # guide a local reasoner's decoding by what DETR sees

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from transformers import AutoImageProcessor, AutoModel
 
 from eraselora.compose.windows import Window
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import grow
-from eraselora.models.loading import load_pretrained, quick_precision
+from eraselora.models.loading import quick_precision
+from eraselora.models.patch_features import PatchFeatures
 from eraselora.values.scene import Mask, Pixels
 
 SIDE = 224
@@ -18,15 +18,7 @@ CLEARANCE = 12  # pixels
 STRAYING = 0.003  # of likeness, for each grey level that a fill strays from the layout
 
 
-class Ranker:
-    """With the patch features of a DINOv2 or a DINOv3."""
-
-    def __init__(self, name: str, device: torch.device) -> None:
-        self.name = name
-        self.model, self.processor = load_pretrained(
-            AutoModel, name, device, processor_class=AutoImageProcessor
-        )
-
+class Ranker(PatchFeatures):
     def ranked(self, window: Window, layout: Pixels, fills: Sequence[Pixels]) -> list[Pixels]:
         """Likeness alone would reward a clone, and closeness to the layout a blur."""
         if len(fills) == 1:
@@ -34,15 +26,11 @@ class Ranker:
         scores = self.likeness(window, fills) - STRAYING * straying(window, layout, fills)
         return [fills[index] for index in np.argsort(-scores, kind="stable")]
 
-    @torch.no_grad()
     def likeness(self, window: Window, fills: Sequence[Pixels]) -> np.ndarray:
         """For each fill, the cosine between its mean feature and the clean background's."""
-        squares = [resize(fill, (SIDE, SIDE)) for fill in fills]
-        inputs = self.processor(squares, do_resize=False, do_center_crop=False, return_tensors="pt")
         with quick_precision(self.model.device):
-            states = self.model(inputs["pixel_values"].to(self.model.device)).last_hidden_state
-        side = SIDE // self.model.config.patch_size
-        tokens = states[:, -(side**2) :].float().cpu()  # after the class and register tokens
+            patches = self.patches([resize(fill, (SIDE, SIDE)) for fill in fills])
+        side, tokens = patches.shape[1], patches.flatten(1, 2)
 
         def cover(region: Mask) -> torch.Tensor:
             square = resize(region.astype(np.float32), (SIDE, SIDE))

@@ -6,7 +6,9 @@ torch is imported where a model is first needed, so that `import eraselora` is q
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,10 +20,12 @@ from eraselora.fill.job import Job
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.photos.masks import check_mask, read_mask
 from eraselora.formats.photos.read import Picture, read_photo
+from eraselora.imaging.resize import size_of
 from eraselora.result import Result
 from eraselora.values.errors import EraseError
+from eraselora.values.plans import Plan, plan_for
 from eraselora.values.progress import Progress
-from eraselora.values.scene import Mask, Photo, Scene
+from eraselora.values.scene import Mask, Photo, Scene, union
 from eraselora.values.settings import MAX_SEED, MINIATURE, MINIATURE_SIDE, check_number, resolve
 
 if TYPE_CHECKING:
@@ -34,13 +38,16 @@ if TYPE_CHECKING:
 class Eraser:
     """Removes objects from photos. Models load on first use.
 
-    `profile` is "cpu", "gpu", "paper" or "miniature"; the default is "gpu" where there is CUDA. Keywords
-    override any field of `settings.Models` or `settings.Recipe`.
+    `profile` is "cpu", "gpu", "paper" or "miniature"; the default is "gpu" where a CUDA card can hold it.
+    That one is fitted to the card's memory, or to `memory` gigabytes. Other keywords override any field
+    of `settings.Models` or `settings.Recipe`.
     """
 
-    def __init__(self, profile: str | None = None, **overrides: Any) -> None:
-        self.profile = profile or _default_profile()
-        self.models, self.recipe = resolve(self.profile, **overrides)
+    def __init__(self, profile: str | None = None, *, memory: float | None = None, **overrides: Any) -> None:
+        self.profile, self.plan = profile or "", None
+        if profile in (None, "gpu"):
+            self.profile, self.plan = _fit_to_card(profile, overrides.get("device"), memory)
+        self.models, self.recipe = resolve(self.profile, **{**(self.plan.changes if self.plan else {}), **overrides})
         engine_named(self.recipe.method)
         self._merged: Adapter | None = None
 
@@ -96,6 +103,17 @@ class Eraser:
         """What runs for that method, or for the recipe's."""
         return choose_engine(method or self.recipe.method, has_backbone=self.models.backbone is not None)
 
+    def select(self, image: Picture | Photo, name: str, *, belongings: bool = False) -> Mask:
+        """Every object of that name. `belongings` adds what the people among them wear or hold."""
+        from eraselora.analyse.selection import with_margin
+
+        photo = read_photo(image)
+        with self._analysing():
+            selector = self.analyst.selector(photo.rgb)
+            objects = selector.named(name)
+            objects += [thing for owner in objects if belongings for thing in selector.belongings(owner)]
+        return with_margin(union(each.mask for each in objects), size_of(photo.rgb))
+
     def analyse(self, image: Picture | Photo, mask: Picture, *, invert_mask: bool = False) -> Scene:
         """Name the target, the other objects and the background, and label every pixel."""
         photo = read_photo(image)
@@ -103,14 +121,27 @@ class Eraser:
         scene.sources = source_files(image, mask)
         return scene
 
-    def analyse_marked(self, photo: Photo, mask: Mask) -> Scene:
-        """`analyse` for a photo and a mask that have been read and checked already."""
-        from eraselora.models.loading import enough_memory, quiet
+    def analyse_marked(self, photo: Photo, mask: Mask, earlier: Scene | None = None) -> Scene:
+        """`analyse` for a photo and a mask that have been read and checked already.
 
-        with enough_memory(), quiet():
-            return self.analyst.analyse(photo, mask)
+        `earlier` is what smaller models made of them. It stands wherever these models fail.
+        """
+        with self._analysing():
+            meant = self.analyst.selector(photo.rgb).without_loops(mask) if self.recipe.complete else mask
+            scene = self.analyst.analyse(photo, meant, earlier)
+        if meant is not mask:
+            scene.notes.append("The mask has a loop, so what it goes around is erased in its place.")
+        return scene
 
-    def erase(self, scene: Scene, seed: int = 0, *, adapter: Adapter | None = None, **changes: Any) -> Result:
+    @contextmanager
+    def _analysing(self) -> Iterator[None]:
+        from eraselora.models.loading import CPU, enough_memory, moved, quiet
+
+        makes_room = self.models.offload == "both" and self.models.locator != "seg4diff"
+        with enough_memory(), quiet(), moved(self.backbone.parts if makes_room and self.backbone else [], CPU):
+            yield
+
+    def erase(self, scene: Scene, seed: int | None = None, *, adapter: Adapter | None = None, **changes: Any) -> Result:
         """The photo without the target.
 
         With an `adapter` from an earlier result, nothing is trained. Other keywords change the
@@ -123,7 +154,7 @@ class Eraser:
     def stream(
         self,
         scene: Scene,
-        seed: int = 0,
+        seed: int | None = None,
         *,
         adapter: Adapter | None = None,
         draft: Result | None = None,
@@ -140,7 +171,7 @@ class Eraser:
         """
         from eraselora.models.loading import enough_memory
 
-        check_number("seed", seed, 0, MAX_SEED)
+        check_number("seed", seed := scene.seed if seed is None else seed, 0, MAX_SEED)
         check_mask(scene.mask)
         if max(scene.mask.shape) > MINIATURE_SIDE:
             self.check_fits_photos()
@@ -170,7 +201,7 @@ class Eraser:
             canvas.paste(best),
             canvas.changed,
             scene.photo,
-            scene.models | filled.models,
+            scene.models | filled.models | ({"plan": str(self.plan)} if self.plan else {}),
             scene.notes + filled.notes,
             scene.sources,
             filled.adapter,
@@ -202,7 +233,17 @@ def source_files(*inputs: object) -> tuple[Path, ...]:
     return tuple(Path(name).resolve() for name in names if isinstance(name, str | os.PathLike) and name)
 
 
-def _default_profile() -> str:
-    import torch
+def _fit_to_card(profile: str | None, device: str | None, memory: float | None) -> tuple[str, Plan | None]:
+    from eraselora.models.loading import find_gpu
 
-    return "gpu" if torch.cuda.is_available() else "cpu"  # ZeroGPU makes this true as well
+    if memory is not None:
+        check_number("memory", memory, 1, 10_000, float)
+    if (gpu := find_gpu(device)) is None:  # ZeroGPU shows one too
+        return profile or "cpu", None
+    device, gigabytes = gpu[0], memory or gpu[1]
+    plan = plan_for(gigabytes, unified=device == "mps")
+    if profile is None and (plan is None or device == "mps"):
+        return "cpu", None
+    if plan is None:
+        raise EraseError(f"The gpu profile does not fit in {gigabytes:.0f} GB; use --profile cpu.")
+    return "gpu", replace(plan, changes={**plan.changes, "device": device}) if device == "mps" else plan

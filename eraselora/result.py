@@ -12,6 +12,7 @@ from eraselora.compose.canvas import Fill
 from eraselora.formats import files
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.photos import write
+from eraselora.formats.photos.captions import Audience
 from eraselora.formats.photos.samples import refilled_alpha
 from eraselora.values.scene import Mask, Photo, Pixels
 
@@ -46,25 +47,16 @@ class Result:
             image.info["icc_profile"] = profile
         return image
 
-    def as_photo(self) -> Photo:
-        """The result as the input of another erase, without GPS."""
-        return self._photo
+    def for_the_web(self, format: str | None = None) -> tuple[bytes, str]:
+        """A file's content and suffix. It says neither where the photo was taken nor whose it is."""
+        content = write.encode(self.original, self.pixels, self.changed, format, Audience.ANYONE)
+        return content, write.SUFFIXES[format or write.own_format(self.original)]
 
-    def for_the_web(self) -> tuple[bytes, str]:
-        """A file's content and suffix, without GPS: anyone with its address can fetch it."""
-        return self.as_photo().file, write.SUFFIXES[write.own_format(self.original)]
-
-    def save(self, path: files.PathLike) -> None:
+    def save(self, path: files.PathLike, *, gps: bool = True) -> None:
         """Write the format that the name asks for, with the photo's profile, EXIF, alpha and depth."""
         files.check_output(path, self.sources)
-        format = write.format_of(path)
-        files.write_bytes(path, write.encode(self.original, self.pixels, self.changed, format, location=True))
-
-    @cached_property
-    def _photo(self) -> Photo:  # the page asks for it at every redraw, and a HEIC is slow to encode
-        return Photo(
-            self.pixels, write.encode(self.original, self.pixels, self.changed, location=False), self._alpha()
-        )
+        format, audience = write.format_of(path), Audience.OWNER if gps else Audience.FRIENDS
+        files.write_bytes(path, write.encode(self.original, self.pixels, self.changed, format, audience))
 
     def _alpha(self) -> np.ndarray | None:
         return None if self.original.alpha is None else refilled_alpha(self.original.alpha, self.changed)

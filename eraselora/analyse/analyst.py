@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from eraselora.analyse.completion import complete
-from eraselora.analyse.kinds import SURFACES, kind
+from eraselora.analyse.kinds import kind, kinds
 from eraselora.analyse.locators.base import Found, Locator
 from eraselora.analyse.look_alikes import find_look_alikes
-from eraselora.analyse.partition import border_of, is_target, partition, surrounds
-from eraselora.analyse.piles import find_rest_of_pile
+from eraselora.analyse.partition import Partition, border_of, is_behind, is_target, partition
 from eraselora.analyse.reasoners.base import BadReply, Evidence, Guess, Reasoner
-from eraselora.analyse.shadows.finding import find_shadows
+from eraselora.analyse.selection import Selector
+from eraselora.analyse.shadows import find_shadows
+from eraselora.analyse.surfaces import by_colour, find_surfaces
 from eraselora.imaging.resize import proxy, resize_mask, size_of
-from eraselora.imaging.shapes import area, grow, pieces, share
+from eraselora.imaging.shapes import grow, overlap, pieces, share
 from eraselora.imaging.thickness import thin_pieces
-from eraselora.values.scene import Mask, Photo, Pixels, Scene, union
+from eraselora.values.scene import Instance, Mask, Photo, Pixels, Scene, union
 from eraselora.values.tags import LOOK_ALIKE, Tags, clean_tags
 
 MAX_TARGETS = 4  # that get a name; all are erased
@@ -32,69 +33,79 @@ class Analyst:
         small = proxy(photo.rgb)
         self.locator.segmenter.features(small)
         self.locator.survey(small)
+        self.reasoner.prepare(small)
 
-    def analyse(self, photo: Photo, mask: Mask) -> Scene:
+    def selector(self, photo: Pixels) -> Selector:
+        return Selector(self.locator, proxy(photo))
+
+    def analyse(self, photo: Photo, mask: Mask, earlier: Scene | None = None) -> Scene:
         small = proxy(photo.rgb)
-        small_mask = resize_mask(mask, size_of(small))
-        found = self.locator.survey(small)
-        others = [
-            each.tag
-            for each in found
-            if each.confidence >= self.locator.trusted and not is_target(each, small_mask)
-        ]
-        tags, notes = self._describe(
-            Evidence(small, small_mask, guess_targets(small_mask, found), clean_tags(others))
-        )
+        target, found = resize_mask(mask, size_of(small)), self.locator.survey(small)
+        sure = [each for each in found if each.confidence >= self.locator.trusted]
+        others = clean_tags(each.tag for each in sure if not is_target(each, target))
+        tags, notes = self._describe(Evidence(small, target, guess_targets(target, found), others), earlier)
         # The target's own tag is searched for too: its other instances are what grows back.
         found += self.locator.find(small, clean_tags([*tags.target, *tags.non_targets]), tags.background)
+        found += _missed(earlier.excluded, found) if earlier else []
+
         # A wire or a speck has no rest and casts nothing. A far-off person is as thin, but is detected.
-        detected = [each.mask & small_mask for each in found if is_target(each, small_mask)]
-        bodies = union([small_mask & ~thin_pieces(small_mask), *detected])
-        completion = complete(small, bodies, found, self.locator.segmenter) & ~small_mask
-        whole = small_mask | completion
-        found += self._look_alikes(small, whole, found)
-        parts = partition(small, small_mask, tags, found, self.locator.trusted)
-        objects = union([np.zeros_like(whole), *(instance.mask for instance in parts.instances)])
+        detected = [each.mask & target for each in found if is_target(each, target)]
+        bodies = union([target & ~thin_pieces(target), *detected])
+        completion = complete(small, bodies, found, self.locator.segmenter) & ~target
+        if bodies.any() and not any(share(target, each) > 0.3 for each in detected):
+            found += self._nameless_look_alikes(small, target | completion, sure)
+        parts = partition(small, target, tags, found, self.locator.trusted)
+        objects = union([np.zeros_like(target), *(instance.mask for instance in parts.instances)])
+        shadows = find_shadows(small, bodies | completion, objects)
+        surfaces = self._surfaces(small, target, ~(target | completion | objects), tags, parts)
+        background = clean_tags([*tags.background, *(each.tag for each in surfaces)])
         return Scene(
             photo,
             mask,
             target=tags.target,
             non_targets=clean_tags(instance.tag for instance in parts.instances),
-            background=parts.background,
+            background=[tag for tag in background if kind(tag) not in parts.own],
             instances=parts.instances,
             completion=completion & ~objects,
-            shadow=find_shadows(small, bodies | completion, objects),
+            shadow=shadows.sure,
             dropped=parts.dropped,
-            notes=notes + parts.notes,
+            notes=notes + tags.notes + parts.notes,
             models=dict(self.names),
+            surfaces=surfaces,
+            doubtful_shadow=shadows.doubtful,
         )
 
-    def _look_alikes(self, photo: Pixels, mask: Mask, found: list[Found]) -> list[Found]:
-        border = border_of(mask)
-        # What the target lies on is searched, not skipped: its look-alikes lie there too.
-        objects = [
-            each.mask
-            for each in found
-            if each.confidence >= self.locator.trusted
-            and kind(each.tag) not in SURFACES
-            and (is_target(each, mask) or not surrounds(each, border))
-        ]
-        target = pieces(mask, 1)[0]
-        # In a pile or a row, the detected neighbours of the target's size show what else to look for.
-        peers = [each for each in objects if 0.5 < area(each) / area(target) < 2 and share(each, mask) < 0.5]
-        segmenter = self.locator.segmenter
-        masks = find_look_alikes(photo, [target, *peers], union([mask, *objects]), segmenter)
-        masks += find_rest_of_pile(photo, target, objects + masks, union([mask, *objects, *masks]), segmenter)
-        return [Found(LOOK_ALIKE, 1.0, each) for each in masks]
-
-    def _describe(self, evidence: Evidence) -> tuple[Tags, list[str]]:
+    def _describe(self, evidence: Evidence, earlier: Scene | None) -> tuple[Tags, list[str]]:
         for retry in (False, True):
             try:
                 return self.reasoner.describe(evidence, retry=retry), []
             except BadReply as error:
-                cause = error
+                failure = f"The reasoner failed twice ({error})"
+        if earlier:
+            tags = Tags(earlier.target, earlier.non_targets, earlier.background)
+            return tags, [f"{failure}, so the first breakdown's names stand."]
         detected = clean_tags(guess.label or "" for guess in evidence.guesses)
-        return Tags(detected), [f"The reasoner failed twice ({cause}); you can type the background tags."]
+        return Tags(detected), [f"{failure}; you can type the background tags."]
+
+    def _nameless_look_alikes(self, photo: Pixels, mask: Mask, sure: list[Found]) -> list[Found]:
+        """What the target lies on is searched, not skipped: its look-alikes lie there too."""
+        border = border_of(mask)
+        known = union([mask, *(each.mask for each in sure if not is_behind(each, border))])
+        masks = find_look_alikes(photo, pieces(mask, 1)[0], known, self.locator.segmenter)
+        return [Found(LOOK_ALIKE, 1.0, each) for each in masks]
+
+    def _surfaces(self, photo: Pixels, hole: Mask, clean: Mask, tags: Tags, parts: Partition) -> list[Instance]:
+        """Where each background tag lies. If the reasoner gave none, each surface is found and then named."""
+        surfaces = list(parts.behind)
+        if tags.background:
+            unplaced = [tag for tag in tags.background if kind(tag) not in kinds(each.tag for each in surfaces)]
+            surfaces += [Instance(each.tag, each.mask) for each in self.locator.find(photo, unplaced)]
+        else:
+            rest = clean & ~union([hole, *(each.mask for each in surfaces)])
+            masks = find_surfaces(photo, self.locator.segmenter.grid(photo), rest, hole)
+            for mask, name in zip(masks, self.reasoner.name_surfaces(photo, masks), strict=True):
+                surfaces.append(Instance(name if name and kind(name) not in parts.own else by_colour(photo, mask), mask))
+        return [Instance(each.tag, each.mask & clean) for each in surfaces if kind(each.tag) not in parts.own]
 
 
 def guess_targets(mask: Mask, found: list[Found]) -> list[Guess]:
@@ -102,13 +113,19 @@ def guess_targets(mask: Mask, found: list[Found]) -> list[Guess]:
     guesses = []
     for piece in pieces(mask, MAX_TARGETS):
         left = piece.copy()
-        inside = sorted(
-            (each for each in found if is_target(each, piece)), key=lambda each: -share(piece, each.mask)
-        )
-        for each in inside:
-            if share(piece, each.mask & left) > 0.12:  # less is something worn or held
-                guesses.append(Guess(each.mask & piece, each.tag, each.confidence))
+        inside = (each for each in found if is_target(each, mask) or overlap(each.mask, mask) > 0.3)
+        for each in sorted(inside, key=lambda each: -overlap(piece, each.mask) * each.confidence):
+            if share(piece, each.mask & left) > 0.2:  # less is something worn or held
+                guesses.append(Guess(each.mask & piece, each.tag))
                 left &= ~grow(each.mask, 4)
-        if share(piece, left) > 0.75 and (not guesses or share(mask, piece) > 0.02):
+        if share(piece, left) > 0.75 and (not guesses or share(mask, piece) > 0.25):
             guesses.append(Guess(piece))
     return guesses[:MAX_TARGETS]
+
+
+def _missed(instances: list[Instance], found: list[Found]) -> list[Found]:
+    return [
+        Found(each.tag, 1.0, each.mask)
+        for each in instances
+        if not any(overlap(each.mask, other.mask) > 0.5 for other in found)
+    ]

@@ -19,6 +19,7 @@ from eraselora.analyse.reasoners.json_reasoner import JsonReasoner
 from eraselora.analyse.reasoners.local_chat import LocalChat
 from eraselora.analyse.reasoners.marine import Marine
 from eraselora.analyse.reasoners.noun_reasoner import NounReasoner
+from eraselora.analyse.reasoners.regions import RegionReader
 from eraselora.analyse.reasoners.server_chat import ServerChat
 from eraselora.models.loading import choose_device, loading
 from eraselora.values.errors import EraseError
@@ -51,13 +52,16 @@ def _load_reasoner(models: Models, device: str | None) -> Reasoner:
     if models.server:
         chat, small = ServerChat(models.reasoner, models.server), False
     else:
-        local = LocalChat(models.reasoner, choose_device(models.reasoner, device))
-        chat = Marine(local, Detector(DETR, local.model.device)) if models.marine else local
+        offload = models.offload != "none"
+        local = LocalChat(models.reasoner, choose_device(models.reasoner, device), offload=offload)
+        chat = Marine(local, Detector(DETR, local.device)) if models.marine else local
         small = local.model.num_parameters() < WRITES_JSON_FROM
     nouns = models.questions == "nouns" or (models.questions == "auto" and small)
     if not nouns:
         return JsonReasoner(chat)
-    return NounReasoner(chat, chat.glancing() if isinstance(chat, LocalChat) else None)
+    if isinstance(chat, LocalChat) and chat.family == "idefics3" and models.offload == "none":
+        return NounReasoner(chat, RegionReader(chat))
+    return NounReasoner(chat)
 
 
 def _load_locator(models: Models, device: str | None, backbone: Callable[[], "Backbone | None"]) -> Locator:

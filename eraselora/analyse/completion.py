@@ -6,6 +6,7 @@ import numpy as np
 
 from eraselora.analyse.locators.base import Found
 from eraselora.analyse.locators.sam2 import Segmenter
+from eraselora.imaging.colours import colours_of
 from eraselora.imaging.plain import encloses_figure
 from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, grow, pieces, share
@@ -28,4 +29,10 @@ def complete(photo: Pixels, mask: Mask, found: Sequence[Found], segmenter: Segme
         if share(part, each) > 0.3
     ]
     objects += [each for each in outlined if share(each, mask) >= COVERED]
-    return grow(union(objects), MARGIN) & ~mask if objects else np.zeros_like(mask)
+    missed = (each & ~mask for each in objects if _continues(photo, each & mask, each & ~mask))
+    return grow(union([np.zeros_like(mask), *missed]), MARGIN) & ~mask
+
+
+def _continues(photo: Pixels, covered: Mask, missed: Mask) -> bool:
+    """Whether most of the rest has colours that the marked part has too. If not, the outline has strayed."""
+    return bool(colours_of(photo, missed)[colours_of(photo, covered) > 0.002].sum() > 0.5)

@@ -2,29 +2,51 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import inflect
 
 _PEOPLE = {"person", "man", "woman", "boy", "girl", "child", "lady"}
+_NOT_THEIR_LAST_WORD = ("hot dog", "teddy bear")
+# Everyday words, and the detector's.
+_SYNONYMS = {
+    **dict.fromkeys(("everyone", "everybody", "human", "tourist", "pedestrian"), "person"),
+    **{"bike": "bicycle", "motorbike": "motorcycle", "plane": "airplane", "sofa": "couch", "television": "tv"},
+    **{"fridge": "refrigerator", "bag": "handbag", "lorry": "truck", "racquet": "racket"},
+}
 _ENGLISH = inflect.engine()
 
 
+@lru_cache(4096)
 def kind(tag: str) -> str:
     """What a tag is one of: "red cars" and "car with a roof box" are both "car"."""
-    noun = re.split(r" (?:of|with|in|on) ", tag)[0].rpartition(" ")[2]
-    noun = _singular(_singular(noun))  # "bus" passes for a plural, and "buses" must end where it does
+    name = _singular(re.split(r" (?:of|with|in|on) ", tag)[0])
+    noun = name if name in _NOT_THEIR_LAST_WORD else name.rpartition(" ")[2]
     return "person" if noun in _PEOPLE else noun
-
-
-def _singular(noun: str) -> str:
-    return (noun and _ENGLISH.singular_noun(noun)) or noun
 
 
 def kinds(tags: Iterable[str]) -> set[str]:
     return {kind(tag) for tag in tags}
 
 
-# Things that a detector reports as objects, though other objects rest on them.
-SURFACES = kinds(
-    ["table", "desk", "counter", "shelf", "bed", "couch", "sofa", "bench", "chair", "rug", "tray"]
+def is_called(tag: str, name: str) -> bool:
+    """Whether everything with that tag goes by that name. Not every car is a red car, or person a man."""
+    wanted = _singular(re.sub(r"^(all|every) (of )?(the )?", "", name))
+    return _singular(_SYNONYMS.get(wanted, wanted)) in (_singular(tag), kind(tag))
+
+
+def _singular(name: str) -> str:
+    first, space, noun = name.rpartition(" ")
+    for _ in range(2):  # "bus" passes for a plural, and "buses" must end where it does
+        noun = (noun and _ENGLISH.singular_noun(noun)) or noun
+    return first + space + noun
+
+
+FURNITURE = kinds("table desk counter bed couch sofa".split())  # that other objects rest on
+CARRIED = kinds(
+    "backpack handbag suitcase umbrella tie racket bat glove skis snowboard skateboard surfboard phone".split()
+)
+HANDHELD = kinds(
+    [*"bottle cup glass fork knife spoon bowl frisbee ball kite remote book scissors toothbrush".split(),
+    *"banana apple sandwich pizza donut laptop".split(), *_NOT_THEIR_LAST_WORD]
 )

@@ -1,13 +1,11 @@
 """Objects like the target that the detector has no name for, found in SAM 2's image features."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from eraselora.analyse.locators.sam2 import Segmenter
-from eraselora.imaging.resize import resize, resize_mask, size_of
-from eraselora.imaging.shapes import Box, area, grow, piece_at, share, solid
+from eraselora.imaging.resize import resize, size_of
+from eraselora.imaging.shapes import area, grow, piece_at, share, solid
 from eraselora.values.scene import Mask, Pixels
 
 MAX_TRIES = 32
@@ -18,11 +16,9 @@ PATCH = 0.6  # of a peak's likeness
 SIZE_RATIO = 4
 
 
-def find_look_alikes(
-    photo: Pixels, examples: Sequence[Mask], known: Mask, segmenter: Segmenter
-) -> list[Mask]:
-    """Segment the places most like an example, outside `known`, for as long as they prove alike."""
-    features = segmenter.features(photo)[-1][0].permute(1, 2, 0).float().cpu().numpy()
+def find_look_alikes(photo: Pixels, target: Mask, known: Mask, segmenter: Segmenter) -> list[Mask]:
+    """Segment the places most like the target, outside `known`, for as long as they prove alike."""
+    features = segmenter.grid(photo)
     grid = size_of(features)
 
     def cover(mask: Mask) -> NDArray[np.float32]:
@@ -34,8 +30,8 @@ def find_look_alikes(
 
     rest = cover(~known)
     features = features - np.tensordot(rest, features, 2) / (rest.sum() + 1e-9)
-    target, wanted = examples[0], np.stack([signature(example) for example in examples], axis=1)
-    likeness = (features @ wanted).max(axis=2) / (np.linalg.norm(features, axis=2) + 1e-9)
+    wanted = signature(target)
+    likeness = features @ wanted / (np.linalg.norm(features, axis=2) + 1e-9)
     likeness[cover(grow(known, 4)) > 0.2] = -1
     found: list[Mask] = []
     misses = 0
@@ -44,20 +40,16 @@ def find_look_alikes(
         if likeness[row, column] < PROMISING or misses == MAX_MISSES:
             break
         x, y = (column + 0.5) * photo.shape[1] / grid[0], (row + 0.5) * photo.shape[0] / grid[1]
-        # A point may get one stripe of a striped thing, so the patch of likeness around it is boxed too.
         patch = piece_at(likeness > PATCH * likeness[row, column], column, row)
-        box = Box.around(resize_mask(patch, size_of(photo)))
-        options = [
-            solid(each) for each in segmenter.candidates(photo, x, y) + segmenter.outline(photo, [box])
-        ]
+        options = map(solid, segmenter.candidates(photo, x, y))
         sized = [
             each
             for each in options
             if 1 / SIZE_RATIO < area(each) / area(target) < SIZE_RATIO and share(each, known) < 0.5
         ]
-        best = max(sized, key=lambda each: (signature(each) @ wanted).max(), default=None)
+        best = max(sized, key=lambda each: signature(each) @ wanted, default=None)
         likeness[max(0, row - 1) : row + 2, max(0, column - 1) : column + 2] = -1
-        if best is not None and (signature(best) @ wanted).max() >= ALIKE:
+        if best is not None and signature(best) @ wanted >= ALIKE:
             found.append(best)
             known = known | best
         else:

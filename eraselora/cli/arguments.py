@@ -67,6 +67,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_evaluation(command("evaluate", "Run methods on a data set, and write a report that compares them."))
 
+    command("doctor", "Say what this machine can run and what is missing. With a GPU, erase an example.")
+
+    deploy = commands.add_parser("deploy", help="Put this checkout on a Hugging Face Space with ZeroGPU.")
+    deploy.add_argument("name", help="the Space, as OWNER/NAME")
+    deploy.add_argument("--dry-run", action="store_true", help="list the steps and the files; send nothing")
+    deploy.add_argument("--private", action="store_true", help="make a new Space private")
+
     _add_benchmarks(commands.add_parser("bench", help="Measure the method's effect, or its speed."))
     return parser
 
@@ -130,7 +137,9 @@ def _add_models(parser: argparse.ArgumentParser) -> None:
         "--marine", action=argparse.BooleanOptionalAction, help="guide the reasoner by what DETR sees"
     )
     group.add_argument("--t5", action=argparse.BooleanOptionalAction, help="load SD3's T5 text encoder")
-    group.add_argument("--device", help="cpu, cuda or cuda:N")
+    group.add_argument("--device", help="cpu, mps, cuda or cuda:N")
+    group.add_argument("--memory", type=float, metavar="GB", help="plan the gpu profile for this much")
+    group.add_argument("--offload", choices=("none", "reasoner", "both"), help="what waits off the card")
 
 
 def _add_recipe(parser: argparse.ArgumentParser, without: str = "") -> None:

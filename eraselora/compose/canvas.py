@@ -49,10 +49,12 @@ class Canvas:
         stubborn: Mask | None = None,
         look_alikes: Sequence[Mask] = (),
         others: Sequence[Mask] = (),
+        unwanted: Sequence[Mask] = (),
     ) -> None:
         """`relit` has been changed already; `stubborn` is to be filled too, but needs no growth.
 
         `look_alikes` and `others` are the non-targets of the target's kind and of other kinds, at any size.
+        `unwanted` surfaces may be changed, but are never copied from.
         """
         self.photo, self.size, self._relit = photo, size_of(photo), relit
         self._look_alikes, self._others = look_alikes, others
@@ -60,6 +62,8 @@ class Canvas:
         thin = thin_pieces(labels == Region.TARGET.value) if thin_marks else nothing
         self.holes = find_holes(photo, labels, nothing if stubborn is None else stubborn, thin)
         self.labels = labels.copy() if exclusion else np.full_like(labels, Region.BACKGROUND)
+        for surface in unwanted:
+            self.labels[resize_mask(grow(surface, 2), self.size)] = Region.NON_TARGET
         for hole in self.holes:
             self.labels[hole.box.slices][hole.opacity > 0] = Region.TARGET
         if self.labels.max() < Region.BACKGROUND:
@@ -88,6 +92,7 @@ class Canvas:
             stubborn=stubborn,
             look_alikes=[each.mask for each in scene.excluded if kind(each.tag) in own],
             others=[each.mask for each in scene.excluded if kind(each.tag) not in own],
+            unwanted=[each.mask for each in scene.switched_off],
         )
 
     @property

@@ -5,13 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from eraselora.analyse.shadows.ground import BLACK, fit_ground
 from eraselora.imaging.interpolate import blur_within, spread
+from eraselora.imaging.light import BLACK, WORKING_SIZE, fit_ground
 from eraselora.imaging.resize import resize, resize_labels, resize_mask, size_of
 from eraselora.imaging.shapes import Box, area, distance_to, grow, pieces, ring
 from eraselora.values.scene import Labels, Mask, Pixels, Region
 
-WORKING_SIZE = 64
 FAINT = 0.1  # a gain below this is always enough
 MAX_GAIN = 1.1  # in logarithms; beyond it, there is more noise than texture to bring back
 
@@ -30,10 +29,10 @@ def relight(photo: Pixels, labels: Labels, shadow: Mask) -> Mask:
 
     gain, left = np.zeros(pixels.shape, np.float32), shaded.copy()
     for piece in pieces(shaded, 12):
-        ground = fit_ground(pixels, ring(piece, 6) & ~shaded, usable, extent * scale, shaded)
+        ground = fit_ground(pixels, ring(piece, 6) & ~shaded, usable, shaded)
         if ground is None:
             continue
-        stain = ground.lit - ground.seen
+        stain = ground.stain
         if (rim := ring(piece, 6) & ~shaded & ground.surface).any():
             stain -= (
                 spread(blur_within(stain, rim, 4), rim) / 2

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from eraselora.imaging.interpolate import membrane
 from eraselora.imaging.resize import Size, resize, resize_labels, resize_mask
 from eraselora.imaging.roughness import roughness
-from eraselora.imaging.shapes import Box, area, grow, ring, share
+from eraselora.imaging.shapes import Box, area, grow, hull, ring, share
 from eraselora.values.scene import Labels, Mask, Pixels, Region
 
 CONTACT = 3  # pixels
@@ -83,14 +83,9 @@ def find_support(labels: Labels, objects: Iterable[Mask], *, thin: bool) -> Mask
     for each in objects:
         shown = each & (labels == Region.NON_TARGET.value)
         contact = shown & beside
-        hidden = _hull(contact) & hole if contact.any() else contact
+        hidden = hull(contact) & hole
         if area(hidden) > area(contact) or (thin and contact.any()):
             support |= shown | (grow(hidden | contact, CONTACT) & hole)
         else:
             apart |= shown
     return support & ~apart
-
-
-def _hull(mask: Mask) -> Mask:
-    corners = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))
-    return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), corners, 1).view(bool)

@@ -39,7 +39,7 @@ class Engine:
     def gpu_steps(self, recipe: Recipe) -> float:
         """Its estimated cost, in adaptation steps at 512 px."""
         adapting = recipe.steps * recipe.batch * self.trains(recipe)
-        sampling = (recipe.sampling_steps or USUAL_SAMPLING_STEPS) * self.sampling_cost
+        sampling = (recipe.sampling_steps or USUAL_SAMPLING_STEPS) * recipe.samples * self.sampling_cost
         return (adapting + sampling) * (recipe.window / 512) ** 2 * self.needs_gpu
 
     def varied(self, title: str, *, on_page: bool = True, **fixed: Any) -> "Engine":

@@ -22,6 +22,15 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
         raise EraseError(f"Cannot read {path} ({error.strerror}); check the path.") from error
 
 
+def as_text(content: bytes, name: object) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise EraseError(
+            f"{name} is not in UTF-8 (it may be in UTF-16 or Windows-1252); save it again with that encoding."
+        ) from error
+
+
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work is done, an output that is an input or cannot be written."""
     path = Path(path)

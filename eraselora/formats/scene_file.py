@@ -1,22 +1,28 @@
 """Scenes on disk: one JSON file, with the tags on top where people can edit them."""
 
 import io
+import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 from PIL import Image
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eraselora.formats import files
 from eraselora.formats.photos.masks import check_mask
-from eraselora.formats.photos.read import MAX_BYTES, decode_photo, open_image
+from eraselora.formats.photos.read import FORMATS, MAX_BYTES, decode_photo, open_image
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Instance, Mask, Scene
-from eraselora.values.tags import clean_tags
+from eraselora.values.settings import MAX_SEED
+from eraselora.values.tags import read_tags
 
-VERSION = 2
-TagList = Annotated[list[str], AfterValidator(clean_tags)]
+VERSION = 3
+# A scene's fields, by how they are stored.
+_PLAIN = ("target", "non_targets", "background", "dropped", "notes", "models", "seed")
+_LOCATED = ("instances", "surfaces")
+_ADDITIONS = ("completion", "shadow", "doubtful_shadow")
 
 
 class _Record(BaseModel):
@@ -34,15 +40,19 @@ class _StoredInstance(_Record):
 
 
 class _StoredScene(_Header, _Record):
-    target: TagList
-    non_targets: TagList
-    background: TagList
+    target: list[str]
+    non_targets: list[str]
+    background: list[str]
     dropped: list[str]
     notes: list[str]
     models: dict[str, str]
+    seed: int = Field(0, ge=0, le=MAX_SEED)
+    photo_format: Literal[FORMATS] | None = None  # type: ignore[valid-type]
     instances: list[_StoredInstance]
+    surfaces: list[_StoredInstance] = []
     completion: bytes | None = None
     shadow: bytes | None = None
+    doubtful_shadow: bytes | None = None
     mask: bytes
     photo: bytes
 
@@ -63,40 +73,37 @@ def encode_scene(scene: Scene) -> bytes:
     stored = _StoredScene(
         format="eraselora-scene",
         version=VERSION,
-        target=scene.target,
-        non_targets=scene.non_targets,
-        background=scene.background,
-        dropped=scene.dropped,
-        notes=scene.notes,
-        models=scene.models,
-        instances=[_StoredInstance(tag=found.tag, mask=_png(found.mask)) for found in scene.instances],
-        completion=None if scene.completion is None else _png(scene.completion),
-        shadow=None if scene.shadow is None else _png(scene.shadow),
+        **{name: getattr(scene, name) for name in _PLAIN},
+        **{name: [_StoredInstance(tag=each.tag, mask=_png(each.mask)) for each in getattr(scene, name)] for name in _LOCATED},
+        **{name: _png(mask) for name in _ADDITIONS if (mask := getattr(scene, name)) is not None},
         mask=_png(scene.mask),
         photo=scene.photo.file or _png(scene.photo.rgb),
+        photo_format=scene.photo.format,
     )
     return stored.model_dump_json(indent=2).encode()
 
 
 def decode_scene(content: bytes, path: str) -> Scene:
-    stored = _parse(content, path)
-    name = f"A picture in {path}"
-    photo, mask = decode_photo(stored.photo, name), _mask(stored.mask, name)
-    instances = [Instance(found.tag, _mask(found.mask, name)) for found in stored.instances]
-    if mask.shape != photo.rgb.shape[:2] or len({found.mask.shape for found in instances}) > 1:
+    stored, name = _parse(content, path), f"A picture in {path}"
+    parts = stored.model_dump(include=set(_PLAIN))
+    for part in ("target", "non_targets", "background"):  # people edit these
+        parts[part] = read_tags(parts[part], sys.maxsize, parts["notes"].append)
+    parts |= {part: [Instance(each.tag, _mask(each.mask, name)) for each in getattr(stored, part)] for part in _LOCATED}
+    parts |= {part: _mask(png, name) for part in _ADDITIONS if (png := getattr(stored, part))}
+    photo = replace(decode_photo(stored.photo, name), format=stored.photo_format)
+    scene = Scene(photo, _mask(stored.mask, name), **parts)
+    if scene.mask.shape != photo.rgb.shape[:2] or len({each.mask.shape for each in scene.instances + scene.surfaces}) > 1:
         raise EraseError(f"The masks in {path} do not fit its photo; analyse the photo again.")
-    check_mask(mask)
-    completion, shadow = (_mask(each, name) if each else None for each in (stored.completion, stored.shadow))
-    for tag in set(stored.non_targets) - {found.tag for found in instances}:
+    check_mask(scene.mask)
+    for tag in set(scene.non_targets) - {each.tag for each in scene.instances}:
         raise EraseError(
             f"The non-target {tag!r} in {path} has no mask under instances; take it off the list."
         )
-    tags = stored.model_dump(include={"target", "non_targets", "background", "dropped", "notes", "models"})
-    return Scene(photo, mask, instances=instances, completion=completion, shadow=shadow, **tags)
+    return scene
 
 
 def _parse(content: bytes, path: str) -> _StoredScene:
-    text = content.decode("utf-8-sig", errors="replace")
+    text = files.as_text(content, path)
     try:
         if _Header.model_validate_json(text).version > VERSION:
             raise EraseError(f"{path} was saved by a newer EraseLoRA; upgrade to open it.")

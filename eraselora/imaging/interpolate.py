@@ -39,7 +39,7 @@ def blur_within(values: np.ndarray, within: Mask, sigma: float) -> NDArray[np.fl
     """A Gaussian blur of (H, W, channels) values that reads only inside a mask."""
     weights = within.astype(np.float32)
     total = blur(values.astype(np.float32) * weights[..., None], sigma)
-    return total / np.maximum(blur(weights, sigma), 1e-6)[..., None]
+    return total.reshape(values.shape) / np.maximum(blur(weights, sigma), 1e-6)[..., None]
 
 
 def membrane(pixels: Pixels, known: Mask) -> Pixels:

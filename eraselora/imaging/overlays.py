@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from eraselora.imaging.resize import proxy, resize_mask, size_of
-from eraselora.imaging.shapes import distance_to, ring
+from eraselora.imaging.shapes import innermost, ring
 from eraselora.values.scene import Mask, Pixels, Scene
 
 # From Okabe and Ito's palette, which stays distinct under every common colour blindness.
@@ -51,8 +51,7 @@ def numbered_breakdown(scene: Scene) -> Image.Image:
     picture = breakdown(scene)
     pen, size = ImageDraw.Draw(picture), max(11, max(picture.size) // 40)
     for number, instance in enumerate(scene.excluded, 1):
-        depth = distance_to(~np.pad(resize_mask(instance.mask, picture.size), 1))
-        y, x = divmod(int(depth.argmax()), depth.shape[1])
+        x, y, _ = innermost(resize_mask(instance.mask, picture.size))
         pen.text(
             (x, y), str(number), "white", anchor="mm", font_size=size, stroke_width=2, stroke_fill="black"
         )

@@ -111,3 +111,17 @@ def solid(mask: Mask) -> Mask:
 def piece_at(mask: Mask, x: int, y: int) -> Mask:
     _, numbered = cv2.connectedComponents(np.ascontiguousarray(mask).view(np.uint8))
     return mask & (numbered == numbered[y, x])
+
+
+def innermost(mask: Mask) -> tuple[int, int, float]:
+    """The point farthest from the mask's edge, and how far that is."""
+    depth = distance_to(~np.pad(mask, 1))[1:-1, 1:-1]
+    y, x = divmod(int(depth.argmax()), depth.shape[1])
+    return x, y, float(depth[y, x])
+
+
+def hull(mask: Mask) -> Mask:
+    if not mask.any():
+        return mask
+    corners = cv2.convexHull(cv2.findNonZero(np.ascontiguousarray(mask).view(np.uint8)))
+    return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), corners, 1).view(bool)

@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,10 @@ from huggingface_hub.errors import GatedRepoError, HFValidationError, Repository
 from safetensors import SafetensorError
 
 from eraselora.values.errors import EraseError, first_line
-from eraselora.values.settings import INTERNVL_8B, SD35_MEDIUM
+from eraselora.values.settings import INTERNVL_2B, INTERNVL_8B, SD35_MEDIUM
 
-_TOO_LARGE_FOR_A_CPU = {INTERNVL_8B, SD35_MEDIUM}
+_TOO_LARGE_FOR_A_CPU = {INTERNVL_2B, INTERNVL_8B, SD35_MEDIUM}
+CPU = torch.device("cpu")
 
 
 def choose_device(model: str, wanted: str | None) -> torch.device:
@@ -26,25 +27,48 @@ def choose_device(model: str, wanted: str | None) -> torch.device:
     try:
         device = torch.device(wanted)
     except RuntimeError as error:
-        raise EraseError(f"There is no device {wanted!r}; use cpu, cuda or cuda:N.") from error
-    if device.type == "cuda" and not torch.cuda.is_available():
-        raise EraseError("No CUDA GPU was found; use --profile cpu.")
+        raise EraseError(f"There is no device {wanted!r}; use cpu, mps, cuda or cuda:N.") from error
+    if device.type in ("cuda", "mps") and not torch.get_device_module(device).is_available():
+        raise EraseError(f"No {device.type.upper()} GPU was found; use --profile cpu.")
     return device
+
+
+def find_gpu(wanted: str | None = None) -> tuple[str, float] | None:
+    """The wanted GPU, or else the first, with the gigabytes that a program may use of it."""
+    if torch.cuda.is_available() and (wanted or "cuda").startswith("cuda"):
+        device = choose_device("", wanted)
+        return str(device), torch.cuda.get_device_properties(device).total_memory / 1e9
+    if torch.mps.is_available() and wanted in (None, "mps"):
+        return "mps", torch.mps.recommended_max_memory() / 1e9
+    return None
+
+
+@contextmanager
+def moved(models: Iterable[Any], device: torch.device) -> Iterator[None]:
+    """The models on that device for the block, and then back where they were."""
+    homes = {model: model.device for model in models if model.device != device}
+    try:
+        for model in homes:
+            model.to(device)
+        yield
+    finally:
+        for model, home in homes.items():
+            model.to(home)
 
 
 def hardware() -> str:
     """What a measurement ran on."""
     if torch.cuda.is_initialized():
         return torch.cuda.get_device_name()
-    units = "with" if cpu_has_bfloat16(torch.device("cpu")) else "without"
+    units = "with" if cpu_has_bfloat16(CPU) else "without"
     return f"{platform.machine()} CPU {units} bfloat16 units, {torch.get_num_threads()} threads"
 
 
 def half_precision(device: torch.device) -> torch.dtype:
     """The type for a large model's weights."""
-    if device.type != "cuda":
-        return torch.float32
-    return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    return torch.bfloat16 if device.type == "mps" else torch.float32
 
 
 def cpu_has_bfloat16(device: torch.device) -> bool:
@@ -102,7 +126,7 @@ def enough_memory() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError as error:
         raise EraseError(
-            "The GPU is out of memory; close what else uses it, lower --window, or use --profile cpu."
+            "The GPU is out of memory; close what else uses it, or plan for less with --memory."
         ) from error
 
 

@@ -29,6 +29,7 @@ class Photo:
     rgb: Pixels = field(repr=False)
     file: bytes = field(default=b"", repr=False)
     alpha: NDArray[np.uint8] | None = field(default=None, repr=False)
+    format: str | None = None  # that the user's own file had, where `file` is a stand-in for it
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,15 @@ class Scene:
     notes: list[str] = field(default_factory=list)
     models: dict[str, str] = field(default_factory=dict)  # what ran, by role
     sources: tuple[Path, ...] = ()  # the input files, which no output may replace
+    surfaces: list[Instance] = field(default_factory=list)  # where the background tags lie
+    doubtful_shadow: Mask | None = field(default=None, repr=False)  # offered, and not removed
+    seed: int = 0  # of an erase that is given none
+
+    @property
+    def switched_off(self) -> list[Instance]:
+        """The surfaces that `background` leaves out, if it names any. The hole is not filled from them."""
+        named = [each for each in self.surfaces if each.tag in self.background]
+        return [each for each in self.surfaces if each not in named] if named else []
 
     @property
     def excluded(self) -> list[Instance]:

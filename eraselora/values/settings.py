@@ -12,6 +12,7 @@ ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.par
 
 SD35_MEDIUM = "stabilityai/stable-diffusion-3.5-medium"
 INTERNVL_8B = "OpenGVLab/InternVL3-8B-hf"
+INTERNVL_2B = "OpenGVLab/InternVL3-2B-hf"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
 VIT_MAE = "facebook/vit-mae-base"
@@ -35,7 +36,9 @@ class Models:
     questions: Literal["auto", "json", "nouns"] = "auto"
     marine: bool = False  # guide a local reasoner's decoding by what DETR sees
     t5: bool = False
-    device: str | None = None  # None: CUDA where there is one
+    device: str | None = None  # None: the GPU, where there is one
+    # What waits off the card: the reasoner between questions, and with "both" the backbone meanwhile.
+    offload: Literal["none", "reasoner", "both"] = "none"
 
 
 def _within(default: Any, low: float, high: float, kind: type, meaning: str) -> Any:
@@ -50,9 +53,7 @@ def _switch(default: bool, meaning: str) -> Any:
 class Recipe:
     """Which engine fills the holes, and how."""
 
-    method: str = field(
-        default="eraselora", metadata={"kind": str, "help": "the engine that fills the holes"}
-    )
+    method: str = field(default="eraselora", metadata={"kind": str})
     window: int = _within(512, 16, 2048, int, "longest side, in pixels, of what the backbone sees")
     rank: int = _within(32, 1, 256, int, "rank of the LoRA")
     steps: int = _within(150, 0, 5000, int, "adaptation steps; 0 samples the plain backbone")
@@ -65,6 +66,7 @@ class Recipe:
     puzzle_weight: float = _within(0.2, 0, 10, float, "weight of the puzzle loss")
     start: float = _within(0.8, 0.1, 1, float, "noise level to sample the draft from; 1 is pure noise")
     sampling_steps: int | None = _within(None, 1, 200, int, "default: the backbone's official number")
+    samples: int = _within(1, 1, 8, int, "fills to draw from one adaptation; a deadline may allow fewer")
     guidance: float | None = _within(None, 1, 20, float, "default: the backbone's official scale")
     rival_guidance: float | None = _within(None, 0.1, 20, float, "default: the rival's published scale")
     exclusion: bool = _switch(True, "keep non-targets out of what the fill learns and copies from")

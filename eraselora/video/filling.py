@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from eraselora.analyse.shadows.finding import find_shadows
+from eraselora.analyse.shadows import find_shadows
 from eraselora.eraser import Eraser
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.clips import Frame
@@ -75,7 +75,7 @@ class Filler:
         if self.eraser.recipe.shadows:
             small = proxy(frame.pixels)
             target = resize_mask(mask, size_of(small))
-            hole = mask | resize_mask(find_shadows(small, target, np.zeros_like(target)), size_of(mask))
+            hole = mask | resize_mask(find_shadows(small, target, np.zeros_like(target)).sure, size_of(mask))
         hole = grow(hole, 1 + GROWTH * math.sqrt(area(mask)))
         if previous is None:
             return _Held(frame, mask, hole, 0, np.eye(3))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from eraselora.analyse.corrections import MarkShadow
-from eraselora.analyse.shadows.finding import find_shadows
+from eraselora.analyse.shadows import find_shadows
 from eraselora.imaging.shapes import area, grow, share
 from eraselora.values.scene import Instance, Photo, Scene
 from harness import drawn, offline
@@ -37,7 +37,7 @@ def shaded(pixels, region, light=0.55, softness=1.0):
 def scene_of(pixels, others=NOBODY):
     pixels[FIGURE], pixels[others] = drawn.RED, (30, 60, 200)
     instances = [Instance("other", others)] if others.any() else []
-    shadow = find_shadows(pixels, FIGURE, others)
+    shadow = find_shadows(pixels, FIGURE, others).sure
     return Scene(Photo(pixels), FIGURE, non_targets=["other"], instances=instances, shadow=shadow)
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import Sam2Config, Sam2Model
 
-from eraselora.imaging.shapes import area
 from eraselora.models.loading import load_pretrained, loading, quick_precision
 from eraselora.models.memo import Memo
 from eraselora.values.scene import Mask, Pixels
@@ -46,11 +46,6 @@ class Segmenter:
             masks += list(self.processor.post_process_masks(logits, sizes)[0][:, 0].cpu().numpy())
         return masks
 
-    def pick(self, photo: Pixels, x: float, y: float) -> Mask:
-        """The object at a point: the largest candidate that is not most of the photo."""
-        masks = self.candidates(photo, x, y)
-        return max((mask for mask in masks if mask.mean() < 0.5), key=area, default=masks[0])
-
     @torch.no_grad()
     def candidates(self, photo: Pixels, x: float, y: float) -> list[Mask]:
         """Of the part, the piece and the whole at a point, those that the model trusts, best first."""
@@ -66,6 +61,10 @@ class Segmenter:
         masks = self.processor.post_process_masks(outputs.pred_masks, sizes)[0][0].cpu().numpy()
         scores, order = outputs.iou_scores[0, 0].sort(descending=True)
         return [masks[index] for index in order[scores >= _SOUND * scores[0]].tolist()]
+
+    def grid(self, photo: Pixels) -> np.ndarray:
+        """The coarsest features, as (H, W, channels)."""
+        return self.features(photo)[-1][0].permute(1, 2, 0).cpu().numpy()
 
     def features(self, photo: Pixels) -> list[Tensor]:
         return self._features.get(photo, lambda: self._encode(photo))

@@ -1,10 +1,12 @@
 """What a reasoner is given, and what it owes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
+from pydantic_core import from_json
 
 from eraselora.values.scene import Mask, Pixels
 from eraselora.values.tags import Tags
@@ -17,10 +19,11 @@ class BadReply(Exception):
 
 
 def parse_json(text: str, schema: type[Reply]) -> Reply:
-    """Models wrap their JSON in prose and code fences, so only the outer braces count."""
+    """Models wrap their JSON in prose and code fences, escape it as Markdown, and run out of tokens."""
+    body = text[text.find("{") : text.rfind("}") + 1 or None].replace("\\_", "_")
     try:
-        return schema.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
-    except ValidationError as error:
+        return schema.model_validate(from_json(body, allow_partial=True))
+    except ValueError as error:
         raise BadReply("its reply was not the JSON that was asked for") from error
 
 
@@ -41,7 +44,6 @@ class Guess:
 
     mask: Mask
     label: str | None = None
-    confidence: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,14 @@ class Evidence:
     others: list[str]  # the detector's labels outside the mask
 
 
-class Reasoner(Protocol):
+class Reasoner(ABC):
+    @abstractmethod
     def describe(self, evidence: Evidence, *, retry: bool) -> Tags:
         """Raises BadReply. A retry asks differently, since decoding is greedy."""
+
+    def name_surfaces(self, photo: Pixels, surfaces: Sequence[Mask]) -> list[str]:
+        """Asked when `describe` named no background. An empty name says "not sure"."""
+        return [""] * len(surfaces)
+
+    def prepare(self, photo: Pixels) -> None:  # noqa: B027
+        """Do any work that needs no mask."""

@@ -1,79 +1,67 @@
-"""A reasoner for models too small to write JSON: one-noun questions about crops.
+"""A reasoner for models too small to write JSON: one-noun questions, each about one thing.
 
-The detector helps. A label that it is sure of stands, a doubtful one is offered when the model's
-own answer fails, and what it calls objects cannot come back as background.
+A wrong tag is worse than none. So the detector's label stands wherever there is one, and a surface
+gets a name only from a list of those that surfaces have.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eraselora.analyse.kinds import SURFACES, kind, kinds
-from eraselora.analyse.reasoners.base import BadReply, Chat, Evidence, Guess
+from eraselora.analyse.kinds import kind, kinds
+from eraselora.analyse.reasoners.base import Chat, Evidence, Guess, Reasoner
+from eraselora.analyse.reasoners.regions import RegionReader
+from eraselora.analyse.surfaces import crop_of
 from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box
-from eraselora.values.scene import Pixels
+from eraselora.imaging.thickness import thin_pieces
+from eraselora.values.scene import Mask, Pixels
 from eraselora.values.tags import Tags, clean_tag, clean_tags
 
-SURE = 0.95
 MAX_TOKENS = 6
-ONE_NOUN = " Answer with one noun."
+OBJECT = "What is the main object in this picture? Answer with one noun."
+SURFACE = "What is in the background? Answer with one noun."
+# Each line is one surface's name, and the other words for it.
+SURFACES = [
+    line.split()
+    for line in (
+        *("sky clouds", "grass field", "trees tree forest leaves plants", "water ocean sea lake river"),
+        *("sand beach", "snow", "ground dirt", "rocks rock", "mountains mountain hills", "road street"),
+        *("building buildings", "wall walls", "floor carpet", "ceiling", "fence", "window windows", "wood"),
+    )
+]
 # Echoes of the question, and answers that would fit any picture.
-_EMPTY_WORDS = {
-    "answer",
-    "noun",
-    "one",
-    "what",
-    "is",
-    "are",
-    "it",
-    "this",
-    "there",
-    "yes",
-    "no",
-    "none",
-    "nothing",
-}
-_VAGUE = kinds(["object", "thing", "picture", "image", "photo", "surface", "background", "color"])
+_EMPTY_WORDS = set("answer noun one what is are it this there yes no none nothing".split())
+_VAGUE = kinds("object thing picture image photo surface background color".split())
 
 
 @dataclass(frozen=True)
-class NounReasoner:
+class NounReasoner(Reasoner):
     chat: Chat
-    glance: Chat | None = None  # a quicker one, for the first try at the background
+    regions: RegionReader | None = None  # answers for every surface from one look at the photo
 
     def describe(self, evidence: Evidence, *, retry: bool) -> Tags:
-        target = clean_tags(self._name(evidence.photo, guess, retry) for guess in evidence.guesses)
-        if not target:
-            raise BadReply("it could not name the target")
+        names = (guess.label or self._name(evidence.photo, guess) for guess in evidence.guesses)
+        return Tags(clean_tags(names), evidence.others)
 
-        box = Box.around(evidence.guesses[0].mask)
-        crop = evidence.photo[box.squared(max(96, 2 * max(box.size)), size_of(evidence.photo)).slices]
-        if retry:
-            questions = ["What covers the ground?", "What is in the background?"]
-        else:
-            questions = [f"What surface is the {target[0]} on?", f"What is behind the {target[0]}?"]
-        objects = kinds(target) | (kinds(evidence.others) - SURFACES) | {"person"}
-        chat = self.chat if retry else self.glance or self.chat
-        answers = clean_tags(_noun(chat, crop, question) for question in questions)
-        if not (background := [answer for answer in answers if kind(answer) not in objects]):
-            raise BadReply("it could not name the background")
-        return Tags(target, evidence.others, background)
+    def name_surfaces(self, photo: Pixels, surfaces: Sequence[Mask]) -> list[str]:
+        if self.regions:
+            return self.regions.choose(photo, surfaces, SURFACE, SURFACES)
+        answers = (kind(self._noun(crop_of(photo, surface), SURFACE)) for surface in surfaces)
+        return [next((words[0] for words in SURFACES if answer in kinds(words)), "") for answer in answers]
 
-    def _name(self, photo: Pixels, guess: Guess, retry: bool) -> str:
-        if guess.label and guess.confidence >= SURE:
-            return guess.label
+    def prepare(self, photo: Pixels) -> None:
+        if self.regions:
+            self.regions.tokens(photo)
+
+    def _name(self, photo: Pixels, guess: Guess) -> str:
+        if thin_pieces(guess.mask).any():  # the model would name what lies around it
+            return ""
         box = Box.around(guess.mask)
         # Square, because the model stretches whatever it is given to a square.
-        crop = photo[box.squared(max(32, max(box.size) * 6 // 5), size_of(photo)).slices]
-        name = _noun(self.chat, crop, "What is the main object in this picture?")
-        if name or not retry:  # a retry for the background's sake keeps a good name
-            return name
-        return _noun(
-            self.chat, crop, f"Is this a {guess.label}, or what is it?" if guess.label else "What is this?"
-        )
+        return self._noun(photo[box.squared(max(32, max(box.size) * 6 // 5), size_of(photo)).slices], OBJECT)
 
-
-def _noun(chat: Chat, crop: Pixels, question: str) -> str:
-    """The model's answer, or "" if that is not a name."""
-    answer = clean_tag(chat.ask([crop], question + ONE_NOUN, MAX_TOKENS).partition(".")[0])
-    words = answer.split()
-    return "" if len(words) > 3 or _EMPTY_WORDS.intersection(words) or kind(answer) in _VAGUE else answer
+    def _noun(self, crop: Pixels, question: str) -> str:
+        """The model's answer, or "" if that is not a name."""
+        answer = clean_tag(self.chat.ask([crop], question, MAX_TOKENS).partition(".")[0])
+        words = answer.split()
+        return "" if len(words) > 3 or _EMPTY_WORDS.intersection(words) or kind(answer) in _VAGUE else answer

@@ -8,7 +8,6 @@ import openai
 from PIL import Image
 from pydantic import BaseModel
 
-from eraselora.analyse.reasoners.base import BadReply
 from eraselora.formats.photos.write import data_url
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Pixels
@@ -24,6 +23,7 @@ class ServerChat:
         if not address.startswith(("http://", "https://")):
             raise EraseError("A server's address begins with http:// or https://, and usually ends in /v1.")
         self.model, self._key_variable = model, key_variable
+        self._refused: set[str | None] = set()
         key = os.environ.get(key_variable, "").strip() or "none"
         if not (key.isascii() and key.isprintable()):  # the HTTP library's complaint would quote it
             raise EraseError(f"{key_variable} holds characters that no key has; set it again.")
@@ -43,11 +43,9 @@ class ServerChat:
             for picture in pictures
         ]
         try:
-            completion = self.client.chat.completions.create(
-                model=self.model,
+            completion = self._complete(
+                {"max_tokens": max_tokens, "temperature": 0},
                 messages=[{"role": "user", "content": [*content, {"type": "text", "text": question}]}],
-                max_tokens=max_tokens,
-                temperature=0,
                 response_format=_structured(schema) if schema else openai.omit,
             )
             (choice, *_) = completion.choices
@@ -58,9 +56,18 @@ class ServerChat:
                 f"The server of {self.model} did not answer ({cause}); check its address, the models that "
                 f"it serves, and {self._key_variable}."
             ) from None
-        if schema and choice.finish_reason == "length":
-            raise BadReply("its reply was cut off")
         return choice.message.content or ""
+
+    def _complete(self, wishes: dict[str, Any], **request: Any) -> Any:
+        """Models that think first refuse the `wishes`, and are asked without them from then on."""
+        options = {name: value for name, value in wishes.items() if name not in self._refused}
+        try:
+            return self.client.chat.completions.create(model=self.model, **request, **options)
+        except openai.BadRequestError as error:
+            if error.param not in options:
+                raise
+            self._refused.add(error.param)
+        return self._complete(wishes, **request)
 
 
 def _structured(schema: type[BaseModel]) -> Any:

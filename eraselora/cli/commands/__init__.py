@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def settings_of(arguments: Namespace) -> dict[str, Any]:
     """The keywords for `Eraser` that the user gave."""
-    names = ["profile", *(setting.name for setting in (*fields(Models), *fields(Recipe)))]
+    names = ["profile", "memory", *(setting.name for setting in (*fields(Models), *fields(Recipe)))]
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 

@@ -15,6 +15,7 @@ from eraselora.values.settings import check_number, resolve
 def run(arguments: Namespace) -> None:
     settings = settings_of(arguments)
     on_cpu = settings.pop("profile", None) == "cpu"  # the recipe is the gpu profile's, whatever the machine
+    settings.pop("memory", None)
     models, recipe = resolve("gpu", **settings)
     if arguments.blocks is not None:
         check_number("blocks", arguments.blocks, 1, BLOCKS)
@@ -43,6 +44,9 @@ def _text(figures: benchmark.Figures) -> str:
     lines.append(
         f"\nA job is {figures['job_tflop']:,.0f} TFLOP; the paper's is {figures['paper_job_tflop']:,.0f}."
     )
+    for plan, stages in figures["plans_gb"].items():
+        counts = " and ".join(f"{gigabytes:.1f} GB in the {stage}" for stage, gigabytes in stages.items())
+        lines.append(f"The plan for {plan} counts {counts}.")
     return "\n".join(
         lines + [f"Not measured: {what}. {why}" for what, why in figures["not_measured"].items()]
     )

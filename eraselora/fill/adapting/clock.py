@@ -39,6 +39,9 @@ class Clock:
             self.steps_left() <= sampling_steps if len(self._step_times) > 1 else self._now() >= self.deadline
         )
 
+    def has_time_for(self, seconds: float) -> bool:
+        return self._now() + SAFETY * seconds < self.deadline
+
     def affordable(self, steps: int, passes: int) -> int:
         """`steps`, reduced in proportion if the `passes` that they take do not fit."""
         spare = max(0, SAFETY * self.steps_left() / passes)

@@ -1,5 +1,6 @@
 """BRSA from end to end: draft, adapt to the canvas, sample its holes, and show all that as it goes."""
 
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -35,10 +36,10 @@ def brsa(job: Job) -> Filling:
     reused = job.adapter or (None if job.recipe.steps else job.merged)
     job = replace(job, tags=clean_tags(reused.tags if reused else job.tags))
     repaint = Repaint(job, holes, job.canvas.paste(best, finish=False), Sampler)
-    fills = yield from repaint.run()
+    samples = yield from repaint.run()
     how = "with a saved adapter" if reused else f"adapted for {repaint.supervisor.steps} steps"
     return Filled(
-        [fills + [fill for fill in best if fill.hole.thin]],
+        [fills + [fill for fill in best if fill.hole.thin] for fills in samples],
         drafted.models | {"fill": f"{job.models.backbone_title}, {how}"},
         drafted.notes + repaint.supervisor.notes,
         repaint.adapter,
@@ -55,6 +56,8 @@ class Repaint:
         self.sampling_steps = recipe.sampling_steps or backbone.official_steps
         self.generator = torch.Generator().manual_seed(job.seed)  # on the CPU, so that devices agree
         self.prompt = backbone.prompt(job.tags)
+        if unread := [tag for tag in job.tags if tag not in self.prompt.tags]:
+            self.supervisor.notes.append(f"The prompt had no room for these tags: {', '.join(unread)}.")
         self.sampler = sampler(backbone, self.prompt, recipe)
         self.windows = [
             encode_window(backbone, job.canvas, hole, draft, recipe, self.generator) for hole in holes
@@ -62,7 +65,7 @@ class Repaint:
         self.previews = Previews(backbone, job.canvas, self.windows)
         self.adapter: Adapter | None = None
 
-    def run(self) -> Generator[Progress, None, list[Fill]]:
+    def run(self) -> Generator[Progress, None, list[list[Fill]]]:
         """Sample through the job's adapter, or through one trained here."""
         backbone, recipe, adapter = self.backbone, self.job.recipe, self.job.adapter
         with backbone.reserved(), ExitStack() as stack:
@@ -75,7 +78,7 @@ class Repaint:
                 lora.randomise(self.generator)
                 yield from self._adapt(lora)
                 self.adapter = Adapter(lora.export(), self.job.tags)
-            return (yield from self._sample())
+            return (yield from self._samples())
 
     def _adapt(self, lora: Lora) -> Iterator[Progress]:
         recipe, examples = self.job.recipe, [window.example for window in self.windows]
@@ -91,12 +94,23 @@ class Repaint:
     def _schedules(self, steps: int) -> list[Schedule]:
         return [self.sampler.schedule(window, steps) for window in self.windows]
 
-    def _sample(self) -> Generator[Progress, None, list[Fill]]:
+    def _samples(self) -> Generator[Progress, None, list[list[Fill]]]:
+        """The first whatever the clock says, and the others while there is time for one more."""
         supervisor, wanted = self.supervisor, self.sampling_steps
         if (steps := supervisor.clock.affordable(wanted, _passes(self._schedules(wanted)))) < wanted:
             supervisor.notes.append(f"Time ran short, so sampling took {steps} steps instead of {wanted}.")
-        schedules = self._schedules(steps)
-        total, done = _passes(schedules), 0
+        samples: list[list[Fill]] = []
+        while len(samples) < self.job.recipe.samples:
+            started = time.monotonic()
+            samples.append((yield from self._sample(steps, len(samples))))
+            if self.job.finish_now() or not supervisor.clock.has_time_for(time.monotonic() - started):
+                break
+            self.windows = [window.with_new_noise(self.generator) for window in self.windows]
+        return samples
+
+    def _sample(self, steps: int, number: int) -> Generator[Progress, None, list[Fill]]:
+        supervisor, schedules = self.supervisor, self._schedules(steps)
+        total, done = self.job.recipe.samples * _passes(schedules), number * _passes(schedules)
         latents = [window.draft for window in self.windows]
         for index, (window, schedule) in enumerate(zip(self.windows, schedules, strict=True)):
             for latents[index] in self.sampler.run(window, schedule, self.generator):

@@ -1,6 +1,6 @@
 """A canvas's holes in latent space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -31,6 +31,9 @@ class Window:
     @property
     def foreground(self) -> Tensor:
         return self.example.labels != Region.BACKGROUND
+
+    def with_new_noise(self, generator: torch.Generator) -> "Window":
+        return replace(self, noise=torch.randn(self.noise.shape, generator=generator).to(self.noise.device))
 
 
 def encode_window(

@@ -26,6 +26,6 @@ def _sampled(job: Job, sampler: type[Sampler]) -> Filling:
     yield Progress("draft", 0, 1)
     yield Progress("draft", 1, 1, job.canvas.preview([]) if job.previews else None)
     repaint = Repaint(replace(job, tags=[]), job.canvas.holes, job.canvas.photo, sampler)
-    fills = yield from repaint.run()
+    samples = yield from repaint.run()
     how = f"{job.models.backbone_title}, by the {job.recipe.method} method"
-    return Filled([fills], {"fill": how}, repaint.supervisor.notes)
+    return Filled(samples, {"fill": how}, repaint.supervisor.notes)

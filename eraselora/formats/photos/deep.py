@@ -54,11 +54,11 @@ def encode(samples: np.ndarray, bits: int, format: str, metadata: Metadata) -> b
     if samples.shape[2] == 2:
         samples = samples[..., [0, 0, 0, 1]]
     mode = {1: "L", 3: "RGB", 4: "RGBA"}[samples.shape[2]]
-    profile, exif = metadata.profile_for(mode), metadata.exif.tobytes() if metadata.exif else None
+    profile, exif = metadata.profile_for(mode), metadata.exif_for(format)
     if format == "HEIF":
         heif = pillow_heif.from_bytes(f"{mode};16", samples.shape[1::-1], samples.tobytes())
         heif.info["icc_profile"] = profile
-        heif.save(content := io.BytesIO(), quality=92, exif=exif, **metadata.options)
+        heif.save(content := io.BytesIO(), quality=92, exif=exif, xmp=metadata.xmp or None, **metadata.options)
         return content.getvalue()
 
     settings = []
@@ -71,6 +71,7 @@ def encode(samples: np.ndarray, bits: int, format: str, metadata: Metadata) -> b
     extras = {
         cv2.IMAGE_METADATA_ICCP: profile,
         cv2.IMAGE_METADATA_EXIF: exif and exif.removeprefix(b"Exif\0\0"),
+        cv2.IMAGE_METADATA_XMP: metadata.xmp if format == "AVIF" else None,  # a PNG's is added as a chunk
     }
     blocks = {kind: np.frombuffer(block, np.uint8) for kind, block in extras.items() if block}
     pixels = _swap_red_and_blue(samples)
@@ -96,8 +97,9 @@ def _tiff(samples: np.ndarray, metadata: Metadata) -> bytes:
     )
     # tifffile writes no EXIF. But EXIF is a TIFF directory, whose tags can join the picture's.
     picture = tifftools.read_tiff(plain)
-    for exif in tifftools.read_tiff(io.BytesIO(metadata.exif.tobytes().removeprefix(b"Exif\0\0")))["ifds"]:
-        picture["ifds"][0]["tags"] |= exif["tags"]
+    if exif := metadata.exif_for("TIFF"):
+        (directory,) = tifftools.read_tiff(io.BytesIO(exif.removeprefix(b"Exif\0\0")))["ifds"]
+        picture["ifds"][0]["tags"] |= directory["tags"]
     tifftools.write_tiff(picture, content := io.BytesIO())
     return content.getvalue()
 

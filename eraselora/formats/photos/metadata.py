@@ -1,6 +1,6 @@
 """What a file says about its picture, less anything that could still show the erased object.
 
-Only what is named here is carried over. That leaves out thumbnails, maker notes, XMP, extra
+Only what is named here is carried over. That leaves out thumbnails, maker notes, extra
 frames, depth and gain maps, and motion clips, without having to know where each maker hides them.
 """
 
@@ -11,12 +11,22 @@ from typing import Any
 from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import IFD, Base
 
-_DESCRIPTIVE = (
-    Base.ImageDescription, Base.Make, Base.Model, Base.Software, Base.DateTime, Base.Artist, Base.Copyright,
-    Base.HostComputer, Base.XResolution, Base.YResolution, Base.ResolutionUnit, Base.Rating,
+from eraselora.formats.photos.captions import Audience, safe_captions
+
+_TECHNICAL = (
+    Base.Make, Base.Model, Base.Software, Base.DateTime, Base.XResolution, Base.YResolution,
+    Base.ResolutionUnit, Base.ExposureTime, Base.FNumber, Base.ExposureProgram, Base.ISOSpeedRatings,
+    Base.ExifVersion, Base.DateTimeOriginal, Base.DateTimeDigitized, Base.OffsetTime, Base.OffsetTimeOriginal,
+    Base.ShutterSpeedValue, Base.ApertureValue, Base.ExposureBiasValue, Base.MeteringMode, Base.Flash,
+    Base.FocalLength, Base.FocalLengthIn35mmFilm, Base.WhiteBalance, Base.ColorSpace, Base.Gamma,
+    Base.ExifImageWidth, Base.ExifImageHeight, Base.LensMake, Base.LensModel,
+)  # fmt: skip
+_PERSONAL = (
+    Base.ImageDescription, Base.Artist, Base.Copyright, Base.HostComputer, Base.Rating,
     Base.XPTitle, Base.XPComment, Base.XPAuthor, Base.XPKeywords, Base.XPSubject,
 )  # fmt: skip
 _LONGEST_VALUE = 1024  # anything longer could be a picture
+_FULL_COLOUR, _HALF_ACROSS, _HALF_BOTH_WAYS = range(3)  # Pillow's numbers for 4:4:4, 4:2:2 and 4:2:0
 
 
 @dataclass
@@ -26,6 +36,8 @@ class Metadata:
     profile: bytes | None = None
     exif: Image.Exif = field(default_factory=Image.Exif)
     dpi: tuple[float, float] | None = None
+    xmp: bytes = b""
+    iptc: bytes = b""
     options: dict[str, Any] = field(default_factory=dict)  # for writing the same format again
     png_chunks: list[tuple[bytes, bytes]] = field(default_factory=list)  # that say what colours mean
 
@@ -34,18 +46,29 @@ class Metadata:
         space = b"CMYK" if mode == "CMYK" else b"RGB " if mode.startswith(("RGB", "P")) else b"GRAY"
         return self.profile if self.profile and self.profile[16:20] == space else None
 
+    def exif_for(self, format: str) -> bytes | None:
+        """A TIFF keeps its captions among these tags."""
+        exif = Image.Exif()
+        exif.update(self.exif)
+        if format == "TIFF":
+            captions = {Base.XMLPacket: self.xmp, Base.IPTCNAA: self.iptc}
+            exif.update({tag: value for tag, value in captions.items() if value})
+        return exif.tobytes() if exif else None
 
-def read_metadata(image: Image.Image, content: bytes, size: tuple[int, int], *, location: bool) -> Metadata:
-    """`size` is the upright size. Without `location`, GPS is dropped too."""
+
+def read_metadata(image: Image.Image, content: bytes, size: tuple[int, int], audience: Audience) -> Metadata:
+    """`size` is the upright size."""
     format, info = "JPEG" if image.format == "MPO" else image.format or "PNG", image.info
-    metadata = Metadata(
-        format, True, info.get("icc_profile"), _safe_exif(image, size, location), info.get("dpi")
-    )
+    exif, captions = _safe_exif(image, size, audience), safe_captions(image, audience)
+    metadata = Metadata(format, True, info.get("icc_profile"), exif, info.get("dpi"), *captions)
     if isinstance(image, JpegImagePlugin.JpegImageFile):
+        # Once turned, 4:2:2 would halve the colour detail in the other direction too.
+        turned, sampling = image.getexif().get(Base.Orientation, 1) > 4, JpegImagePlugin.get_sampling(image)
+        repeatable = sampling == _HALF_BOTH_WAYS or (sampling == _HALF_ACROSS and not turned)
         metadata.lossless = False
         metadata.options = {
             "qtables": image.quantization,
-            "subsampling": JpegImagePlugin.get_sampling(image),
+            "subsampling": sampling if repeatable else _FULL_COLOUR,
             "progressive": "progressive" in info,
         }
     elif format == "WEBP":
@@ -68,17 +91,21 @@ def read_metadata(image: Image.Image, content: bytes, size: tuple[int, int], *, 
     return metadata
 
 
-def _safe_exif(image: Image.Image, size: tuple[int, int], location: bool) -> Image.Exif:
-    source, safe = image.getexif(), Image.Exif()
-    safe.update({tag: source[tag] for tag in _DESCRIPTIVE if _is_plain(source.get(tag))})
-    camera = {tag: value for tag, value in source.get_ifd(IFD.Exif).items() if _is_plain(value)}
+def _safe_exif(image: Image.Image, size: tuple[int, int], audience: Audience) -> Image.Exif:
+    source, safe, personal = image.getexif(), Image.Exif(), audience > Audience.ANYONE
+    safe.update({tag: source[tag] for tag in _TECHNICAL + _PERSONAL * personal if _is_plain(source.get(tag))})
+    camera = {
+        tag: value
+        for tag, value in source.get_ifd(IFD.Exif).items()
+        if _is_plain(value) and (personal or tag in _TECHNICAL)
+    }
     for tag in (IFD.MakerNote, IFD.Interop):
         camera.pop(tag, None)
     if Base.ExifImageWidth in camera:
         camera[Base.ExifImageWidth], camera[Base.ExifImageHeight] = size
     if camera:
         safe[IFD.Exif] = camera
-    if location and (position := source.get_ifd(IFD.GPSInfo)):
+    if audience == Audience.OWNER and (position := source.get_ifd(IFD.GPSInfo)):
         safe[IFD.GPSInfo] = dict(position)
     return safe
 

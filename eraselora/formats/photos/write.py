@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, PngImagePlugin
+from PIL.ExifTags import GPS, IFD
 
 from eraselora.formats.files import PathLike
 from eraselora.formats.photos import deep
+from eraselora.formats.photos.captions import Audience, photoshop_segment
 from eraselora.formats.photos.metadata import Metadata, read_metadata
 from eraselora.formats.photos.read import FORMATS, open_image
 from eraselora.formats.photos.samples import merged_image, merged_samples
@@ -45,21 +47,20 @@ def format_of(path: PathLike) -> str | None:
 
 
 def own_format(photo: Photo) -> str:
-    if not photo.file:
-        return "PNG"
+    if photo.format or not photo.file:
+        return photo.format or "PNG"
     with open_image(photo.file, "The photo") as image:
         return "JPEG" if image.format == "MPO" else str(image.format)
 
 
-def encode(
-    photo: Photo, pixels: Pixels, changed: Mask, format: str | None = None, *, location: bool
-) -> bytes:
-    """`photo` with `pixels` where they changed, upright. Without `location`, GPS is dropped."""
+def encode(photo: Photo, pixels: Pixels, changed: Mask, format: str | None, audience: Audience) -> bytes:
+    """`photo` with `pixels` where they changed, upright, and by default in its own format."""
     if not photo.file:
         return _encode_image(Image.fromarray(pixels), format or "PNG", Metadata())
     with open_image(photo.file, "The photo") as image:
-        metadata = read_metadata(image, photo.file, size_of(pixels), location=location)
-        format, bits = format or metadata.format, deep.bit_depth(image, photo.file)
+        metadata = read_metadata(image, photo.file, size_of(pixels), audience)
+        format, bits = format or own_format(photo), deep.bit_depth(image, photo.file)
+        metadata.lossless &= photo.format not in ("JPEG", "HEIF", "AVIF")
         if format != metadata.format:
             metadata.options = {}
         if bits > 8 and format in deep.FORMATS:
@@ -74,10 +75,18 @@ def encode(
     return _encode_image(merged, format, metadata)
 
 
-def without_location(photo: Photo) -> Photo:
-    """The same pixels, in a file that is safe to hand to anyone."""
+def anonymous(photo: Photo) -> Photo:
+    """The same pixels, in a file that is safe to hand to anyone. It is a PNG, since that loses nothing."""
     nowhere = np.zeros(photo.rgb.shape[:2], bool)
-    return Photo(photo.rgb, encode(photo, photo.rgb, nowhere, "PNG", location=False), photo.alpha)
+    content = encode(photo, photo.rgb, nowhere, "PNG", Audience.ANYONE)
+    return Photo(photo.rgb, content, photo.alpha, own_format(photo))
+
+
+def has_location(photo: Photo) -> bool:
+    if not photo.file:
+        return False
+    with open_image(photo.file, "The photo") as image:
+        return GPS.GPSLatitude in image.getexif().get_ifd(IFD.GPSInfo)
 
 
 def bare_png(photo: Photo, longest: int) -> bytes:
@@ -118,8 +127,10 @@ def _encode_image(image: Image.Image, format: str, metadata: Metadata) -> bytes:
         options = _quality(format, metadata.lossless) | options
         image.info["nclx_profile"] = options.pop("nclx_profile", None)
     extras = {"icc_profile": metadata.profile_for(image.mode), "dpi": metadata.dpi}
-    extras["exif"] = metadata.exif.tobytes() if metadata.exif else None
-    if format == "TIFF" and metadata.exif:
+    extras |= {"exif": metadata.exif_for(format), "xmp": metadata.xmp}
+    if format == "JPEG" and metadata.iptc:
+        extras["extra"] = photoshop_segment(metadata.iptc)
+    if format == "TIFF" and extras["exif"]:
         options = {}  # the compressing encoder cannot write EXIF's sub-directories
     try:
         image.save(
@@ -155,9 +166,10 @@ def _quality(format: str, lossless: bool) -> dict[str, Any]:
 
 
 def _with_chunks(content: bytes, format: str, metadata: Metadata) -> bytes:
-    if format != "PNG" or not metadata.png_chunks:
+    if format != "PNG":
         return content
     header_end, chunks = 33, io.BytesIO()
-    for chunk in metadata.png_chunks:
+    captions = [(b"iTXt", b"XML:com.adobe.xmp" + bytes(5) + metadata.xmp)] if metadata.xmp else []
+    for chunk in metadata.png_chunks + captions:
         PngImagePlugin.putchunk(chunks, *chunk)
     return content[:header_end] + chunks.getvalue() + content[header_end:]

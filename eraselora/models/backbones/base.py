@@ -46,9 +46,9 @@ class Backbone(ABC):
         self.cell: int = pipeline.vae_scale_factor  # pixels along a latent cell
         self.patch = patch  # a latent's sides are multiples of this
         self._in_use = threading.Lock()
-        for part in pipeline.components.values():
-            if isinstance(part, nn.Module):
-                part.requires_grad_(False).eval()
+        self.parts = [part for part in pipeline.components.values() if isinstance(part, nn.Module)]
+        for part in self.parts:
+            part.requires_grad_(False).eval()
 
     @classmethod
     def parts_to_skip(cls, index: dict[str, Any], t5: bool) -> list[str]:

@@ -37,7 +37,8 @@ class Judge:
         before = proxy(photo)
         pictures = [outlined(before, resize_mask(mask, size_of(before))), proxy(result)]
         try:
-            verdict = parse_json(self.chat.ask(pictures, QUESTION, MAX_TOKENS, Verdict), Verdict)
+            reply = self.chat.ask(pictures, QUESTION, MAX_TOKENS, Verdict)
+            verdict = parse_json(reply[: reply.rfind("}") + 1], Verdict)  # a score cut short is another score
         except BadReply as error:
             raise EraseError(f"The judge gave no verdict ({error}); try a larger --judge.") from error
         return {"gpt_success": 100.0 * verdict.removed, "gpt_score": float(verdict.score)}

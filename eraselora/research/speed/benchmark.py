@@ -10,12 +10,14 @@ from eraselora.eraser import Eraser
 from eraselora.models.backbones.sd3 import SD3
 from eraselora.models.loading import half_precision, hardware
 from eraselora.research.speed import operations
+from eraselora.research.speed.memory import plan_gigabytes
 from eraselora.research.speed.photos import Marked, race_photos
 from eraselora.research.speed.plain_photo import PlainPipeline
 from eraselora.research.speed.race import Timings
 from eraselora.research.speed.random_sd3 import BLOCKS, random_pipeline
 from eraselora.research.speed.steps import race_steps
 from eraselora.values.errors import EraseError
+from eraselora.values.plans import PLANS
 from eraselora.values.settings import Recipe
 
 CPU_BLOCKS = 4
@@ -44,6 +46,7 @@ def measure(recipe: Recipe, device: torch.device, photos: Sequence[Marked], bloc
         "photo_speedup": speedup("photo"),
         "job_tflop": operations.job_tflop(recipe),
         "paper_job_tflop": operations.paper_job_tflop(),
+        "plans_gb": {plan.title: plan_gigabytes(plan) for plan in PLANS},
         "baseline": baseline,
         "ours": ours,
         "not_measured": not_measured,

@@ -1,1 +1,0 @@
-"""Shadows and reflections of the target: finding them, and taking them out."""

@@ -1,0 +1,70 @@
+"""eraselora deploy"""
+
+import os
+import subprocess
+from argparse import Namespace
+from pathlib import Path
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Volume
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.utils import validate_repo_id
+
+from eraselora.values.errors import EraseError, first_line
+from eraselora.values.examples import EXAMPLES
+from eraselora.values.settings import ASSETS, SD35_MEDIUM
+
+TOKEN_VARIABLE = "ERASELORA_SPACE_TOKEN"  # not the one that deploys: a Space needs only to read
+ZEROGPU = "zero-a10g"
+ALLOWED = (
+    *("README.md", "LICENSE", "app.py", "requirements.txt", "assets/examples/CREDITS.md"),
+    *("eraselora/**/*.py", "eraselora/ui/static/*.*", "eraselora/ui/texts/*.*"),
+    *("assets/miniature/**/*.json", "assets/miniature/*/*.safetensors"),
+    *(f"assets/examples/{name}.{suffix}" for name in EXAMPLES for suffix in ("jpg", "png", "erased.jpg")),
+)
+
+
+def run(arguments: Namespace) -> None:
+    name, root, token = arguments.name, ASSETS.parent, os.environ.get(TOKEN_VARIABLE, "").strip()
+    if name.count("/") != 1:
+        raise EraseError("Name the Space as OWNER/NAME.")
+    if not (root / "app.py").is_file():
+        raise EraseError("A Space is deployed from a checkout; run python -m eraselora deploy in one.")
+    paths = allowed_files(root)
+    print(*paths, sep="\n")
+    print(f"{len(paths)} files for {name}, on ZeroGPU, with the private bucket {name}-shares at /data.")
+    if not token:
+        print(f"note: The Space needs an HF_TOKEN that can read {SD35_MEDIUM}; put one in {TOKEN_VARIABLE}.")
+    try:
+        validate_repo_id(name)
+        if not arguments.dry_run:
+            _publish(name, root, paths, token, private=arguments.private)
+    except (HfHubHTTPError, HFValidationError, OSError) as error:
+        raise EraseError(f"Cannot deploy ({first_line(error)}); check the name and `hf auth login`.") from error
+    print("Nothing was sent." if arguments.dry_run else f"Deployed: https://huggingface.co/spaces/{name}")
+
+
+def allowed_files(root: Path) -> list[str]:
+    """Those on the list, less any that git does not track. A link could lead anywhere."""
+    found = (path for pattern in ALLOWED for path in root.glob(pattern) if not path.is_symlink())
+    paths = {path.relative_to(root).as_posix() for path in found if not path.name.startswith(".")}
+    if (root / ".git").exists():
+        tracked = subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True, check=True).stdout
+        paths &= set(os.fsdecode(tracked).split("\0"))
+    return sorted(paths)
+
+
+def _publish(name: str, root: Path, paths: list[str], token: str, *, private: bool) -> None:
+    hub = HfApi()
+    hub.create_repo(
+        name, repo_type="space", space_sdk="gradio", space_hardware=ZEROGPU, private=private, exist_ok=True
+    )
+    if token:
+        hub.add_space_secret(name, "HF_TOKEN", token)
+    hub.create_bucket(f"{name}-shares", private=True, exist_ok=True)
+    hub.set_space_volumes(name, [Volume(type="bucket", source=f"{name}-shares", mount_path="/data")])
+    ours = (path for path in hub.list_repo_files(name, repo_type="space") if path.startswith("eraselora/"))
+    changes = [
+        *(CommitOperationDelete(path) for path in ours if path not in paths),
+        *(CommitOperationAdd(path, root / path) for path in paths),
+    ]
+    hub.create_commit(name, changes, commit_message="Deploy EraseLoRA", repo_type="space")

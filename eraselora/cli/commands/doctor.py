@@ -1,0 +1,68 @@
+"""eraselora doctor"""
+
+import platform
+import time
+from argparse import Namespace
+from importlib.metadata import version
+from pathlib import Path
+
+from huggingface_hub import HfApi, get_token, try_to_load_from_cache
+from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+
+from eraselora import EraseError, Eraser
+from eraselora.cli.commands import print_report, settings_of
+from eraselora.models.loading import find_gpu, hardware
+from eraselora.values.errors import first_line
+from eraselora.values.examples import EXAMPLES, example_files
+from eraselora.values.plans import PLANS, plan_for
+
+TRIAL = {"steps": 4, "sampling_steps": 4}
+READY = ("a local folder", "downloaded", "will download")
+
+
+def run(arguments: Namespace) -> None:
+    print(f"eraselora {version('eraselora')}, Python {platform.python_version()}, torch {version('torch')}")
+    print(f"machine: {hardware()}")
+    print(f"gpu: {_gpu(arguments.device, arguments.memory)}")
+    print(f"token: {'set' if get_token() else 'none; only gated models need one'}")
+    eraser = Eraser(**settings_of(arguments))
+    print(f"profile: {eraser.profile}" + (f", {eraser.plan}" if eraser.plan else ""))
+    roles = ["reasoner"] * (not eraser.models.server) + ["locator", "segmenter", "layout", "ranker", "backbone"]
+    names = {role: name for role in roles if (name := getattr(eraser.models, role)) not in (None, "seg4diff")}
+    states = {role: _state(name) for role, name in names.items()}
+    for role, state in states.items():
+        print(f"{role}: {names[role]}: {state}")
+    if missing := [role for role, state in states.items() if state not in READY]:
+        raise EraseError(f"The {', '.join(missing)} cannot be loaded; the lines above say why.")
+    if eraser.models.backbone:
+        eraser.load()
+        started = time.perf_counter()
+        result = eraser.erase(eraser.analyse(*example_files(next(iter(EXAMPLES)))), **TRIAL)
+        print(f"\nA short erase of an example worked, in {time.perf_counter() - started:.0f} s.")
+        print_report(result)
+
+
+def _gpu(wanted: str | None, memory: float | None) -> str:
+    if (gpu := find_gpu(wanted)) is None:
+        return "none, so this machine runs the cpu profile"
+    device, gigabytes = gpu[0], memory or gpu[1]
+    plan = plan_for(gigabytes, unified=device == "mps")
+    fit = f"--profile gpu takes the plan {plan}" if plan else f"too little; the least is {PLANS[-1].title}"
+    return f"{device}, {gigabytes:.1f} GB: {fit}"
+
+
+def _state(name: str) -> str:
+    if Path(name).exists():
+        return READY[0]
+    try:
+        if any(try_to_load_from_cache(name, file) for file in ("model.safetensors", "model_index.json")):
+            return READY[1]
+        HfApi().auth_check(name)
+    except GatedRepoError:
+        token = "" if get_token() else ", and set HF_TOKEN"
+        return f"gated; accept its licence at https://huggingface.co/{name}{token}"
+    except (RepositoryNotFoundError, HFValidationError):
+        return "not found; check its name, or set HF_TOKEN if it is private"
+    except Exception as error:  # whatever the network does, the other lines are still worth having
+        return f"the Hub did not answer ({first_line(error)})"
+    return READY[2]

@@ -1,0 +1,36 @@
+"""Telling a line drawn around something from a mask painted on it."""
+
+import math
+
+import numpy as np
+
+from eraselora.imaging.colours import colours_of
+from eraselora.imaging.shapes import area, grow, hull, pieces, ring, solid
+from eraselora.imaging.thickness import thickness
+from eraselora.values.scene import Mask, Pixels
+
+GAPS = (0, 0.05, 0.1, 0.2)  # that are bridged, as radii, in the square root of the hull's area
+LEAST_LOOP = 0.002  # of the picture; anything smaller is a letter
+HOLLOW = 0.25  # of the hull, at least, lies inside
+OWN_COLOUR = 0.2  # of a line has a colour that is not found beside it: then it traces a thing
+
+
+def circled(photo: Pixels, line: Mask) -> Mask | None:
+    """The line with all that it goes around, if it is a closed or nearly closed loop."""
+    extent = math.sqrt(area(hull(line)))
+    if extent**2 < LEAST_LOOP * line.size:
+        return None
+    for gap in GAPS:
+        # The margin lets a loop be bridged at the picture's edge too.
+        bridged = grow(np.pad(line, margin := 1 + math.ceil(gap * extent)), gap * extent)
+        for hollow in pieces(solid(bridged) & ~bridged, 1):
+            inside = grow(hollow, gap * extent)[margin:-margin, margin:-margin]
+            if area(inside) > HOLLOW * extent**2 and not _traces_a_thing(photo, line):
+                return solid(line | inside)
+    return None
+
+
+def _traces_a_thing(photo: Pixels, line: Mask) -> bool:
+    """Such as a tyre, a frame, or a circle that someone drew on the photo."""
+    under, beside = (colours_of(photo, each) for each in (line, ring(line, 2 + thickness(line))))
+    return bool(under[under > 8 * beside].sum() > OWN_COLOUR)

@@ -4,9 +4,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from eraselora.ui.layout import EXAMPLES
 from playwright.sync_api import sync_playwright
 
-from eraselora.ui.layout import EXAMPLES
 from harness.servers import App
 
 # Resolves once the slider has loaded two different pictures.

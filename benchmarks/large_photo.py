@@ -15,11 +15,11 @@ SIZES = [(2680, 1790), (8480, 5660)]
 
 
 def write_photo(folder: Path, size: tuple[int, int]) -> None:
-    """The rocket example, enlarged, with grain so that it costs what a real file would."""
-    enlarged = np.asarray(Image.open(ASSETS / "examples/rocket.jpg").resize(size))
+    """The stairs example, enlarged, with grain so that it costs what a real file would."""
+    enlarged = np.asarray(Image.open(ASSETS / "examples/stairs.jpg").resize(size))
     grain = np.random.default_rng(0).integers(0, 9, (size[1], size[0], 1), np.uint8)
     Image.fromarray(np.minimum(enlarged, 246) + grain).save(folder / "photo.jpg", quality=92)
-    Image.open(ASSETS / "examples/rocket.png").resize(size).save(folder / "mask.png")
+    Image.open(ASSETS / "examples/stairs.png").resize(size).save(folder / "mask.png")
 
 
 def main() -> None:

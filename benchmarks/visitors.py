@@ -1,80 +1,85 @@
-"""python -m benchmarks.visitors: a crowd and a long day for the app, on loopback.
+"""python -m benchmarks.visitors: a long day for the app, on loopback.
 
-It drives the tests' app: the real page and the real miniature on the real ZeroGPU worker, with a
-finder of red things in place of BFE's models. Each visitor's photo has its own colour in a corner.
+It drives the tests' app: the real editor's requests and the real miniature on the real ZeroGPU worker,
+with a finder of red things in place of BFE's models. Each visitor's photo has its own colour in a corner.
 """
 
 import argparse
+import io
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
-from gradio_client import Client, handle_file
+import numpy as np
+import psutil
 from PIL import Image
 
 from harness import drawn
-from harness.servers import App, Scheduler, wait_for
+from harness.servers import App, Scheduler
+from harness.tabs import Tab
 
+SHAPE = 3000, 4000
 CANCEL_EVERY = 7
+WARM_UP = 0.2  # of the visitors: by then the caches, which are bounded, are full
 
 
-def erase(client: Client, folder: Path, number: int, *, cancel: bool = False) -> bool:
-    """Whether the visitor got their own photo back, adapted and not just drafted."""
-    scene, mark = drawn.balls((192, 256)), (0, 1 + number % 250, 1 + number // 250)
-    scene.photo.rgb[0, 0] = mark
-    paths = [folder / f"{number}-{name}.png" for name in ("photo", "mask")]
-    for path, pixels in zip(paths, (scene.photo.rgb, scene.mask), strict=True):
-        Image.fromarray(pixels).save(path)
-    job = client.submit(*map(handle_file, paths), api_name="/erase")
-    if cancel:
-        wait_for(lambda: len(job.outputs()) >= 3 or job.done())
-        job.cancel()
-        return True
-    result = Path(job.result())
-    return result.name == "erased.png" and Image.open(result).getpixel((0, 0)) == mark
+def visit(app: App, number: int, meadow: np.ndarray, ball: np.ndarray) -> str:
+    """How it ended: "own", "cancelled", "told" with a sentence, or "wrong"."""
+    photo, mark = meadow.copy(), (0, 20 * (number % 12), 9 * (number // 12 % 28))
+    photo[ball], photo[:64, :64] = drawn.RED, mark
+    Image.fromarray(photo).save(path := app.folder / f"{number}.jpg", quality=90)
+    (tab := Tab(app.address)).upload(path, app.folder / "mask.png")
+    path.unlink()
+    if number % CANCEL_EVERY == 0:
+        tab.act("erase")
+        tab.act("cancel")
+        return "cancelled"
+    view = tab.erase()
+    if not view.get("result"):
+        return "told" if view["said"] or view["failure"] else "wrong"
+    result = np.asarray(Image.open(io.BytesIO(tab.get("download/result").content)))
+    is_own = np.abs(result[32, 32] - np.array(mark)).max() < 4 and drawn.is_red(result[ball]).mean() < 0.05
+    return "own" if is_own and "adapted" in view["result"]["models"]["fill"] else "wrong"
 
 
-def megabytes(app: App) -> int:
-    return (
-        sum(each.memory_full_info().pss for each in [app.process, *app.process.children(recursive=True)])
-        // 10**6
-    )
+def megabytes(app: App) -> float:
+    total = 0
+    for each in [app.process, *app.process.children(recursive=True)]:
+        with suppress(psutil.Error):
+            total += each.memory_full_info().pss
+    return total / 1e6
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--visitors", type=int, default=8)
-    parser.add_argument("--erases", type=int, default=100)
+    parser.add_argument("--visitors", type=int, default=300)
+    parser.add_argument("--at-once", type=int, default=6)
     arguments = parser.parse_args()
+    meadow, ball = drawn.meadow(SHAPE), drawn.disc(SHAPE, 1200, 1900, 150)
     with (
         tempfile.TemporaryDirectory() as name,
         Scheduler() as scheduler,
         App(Path(name), **scheduler.variables) as app,
+        ThreadPoolExecutor(arguments.at_once) as pool,
     ):
-        folder = Path(name)
-        clients = [
-            Client(app.address, verbose=False, download_files=folder) for _ in range(arguments.visitors)
-        ]
-        started = time.perf_counter()
-        with ThreadPoolExecutor(len(clients)) as pool:
-            crowd = list(pool.map(lambda number: erase(clients[number], folder, number), range(len(clients))))
-        seconds = time.perf_counter() - started
-        print(f"{sum(crowd)} of {len(crowd)} at once got their own result, in {seconds:.0f} s")
-
-        row = []
-        for turn in range(1, arguments.erases + 1):
-            cancel = turn % CANCEL_EVERY == 0
-            own = erase(clients[turn % len(clients)], folder, len(clients) + turn, cancel=cancel)
-            row += [] if cancel else [own]
-            wait_for(lambda: len(scheduler.queries("/release")) == len(scheduler.queries("/schedule")))
-            if turn % 20 == 0:
-                print(f"after {turn} erases: {megabytes(app)} MB in the server and its workers", flush=True)
-        print(f"{sum(row)} of {len(row)} in a row got their own result; the rest were cancelled")
-        for client in clients:
-            client.close()
-    return 0 if all(crowd + row) else 1
+        Image.fromarray(ball).save(app.folder / "mask.png")
+        visits = [pool.submit(visit, app, 1 + number, meadow, ball) for number in range(arguments.visitors)]
+        samples = []
+        while (done := sum(each.done() for each in visits)) < len(visits):
+            samples.append((done, megabytes(app)))
+            time.sleep(2)
+        disk = sum(path.stat().st_size for path in app.folder.rglob("*") if path.is_file()) / 1e6
+    outcomes = [each.result() for each in visits]
+    growth, _ = np.polyfit(
+        *zip(*(each for each in samples if each[0] >= WARM_UP * len(visits)), strict=True), 1
+    )
+    print({name: outcomes.count(name) for name in ("own", "cancelled", "told", "wrong")})
+    print(f"The server and its workers peaked at {max(size for _, size in samples):.0f} MB.")
+    print(f"Each visitor added {growth:.1f} MB of memory, and {disk / len(visits):.1f} MB on disk.")
+    return int("wrong" in outcomes)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,9 @@ class Eraser:
         self.profile, self.plan = profile or "", None
         if profile in (None, "gpu"):
             self.profile, self.plan = _fit_to_card(profile, overrides.get("device"), memory)
-        self.models, self.recipe = resolve(self.profile, **{**(self.plan.changes if self.plan else {}), **overrides})
+        self.models, self.recipe = resolve(
+            self.profile, **{**(self.plan.changes if self.plan else {}), **overrides}
+        )
         engine_named(self.recipe.method)
         self._merged: Adapter | None = None
 
@@ -117,7 +119,7 @@ class Eraser:
     def analyse(self, image: Picture | Photo, mask: Picture, *, invert_mask: bool = False) -> Scene:
         """Name the target, the other objects and the background, and label every pixel."""
         photo = read_photo(image)
-        scene = self.analyse_marked(photo, read_mask(mask, photo.rgb.shape, invert=invert_mask))
+        scene = self.analyse_marked(photo, read_mask(mask, photo.rgb, invert=invert_mask))
         scene.sources = source_files(image, mask)
         return scene
 
@@ -138,10 +140,16 @@ class Eraser:
         from eraselora.models.loading import CPU, enough_memory, moved, quiet
 
         makes_room = self.models.offload == "both" and self.models.locator != "seg4diff"
-        with enough_memory(), quiet(), moved(self.backbone.parts if makes_room and self.backbone else [], CPU):
+        with (
+            enough_memory(),
+            quiet(),
+            moved(self.backbone.parts if makes_room and self.backbone else [], CPU),
+        ):
             yield
 
-    def erase(self, scene: Scene, seed: int | None = None, *, adapter: Adapter | None = None, **changes: Any) -> Result:
+    def erase(
+        self, scene: Scene, seed: int | None = None, *, adapter: Adapter | None = None, **changes: Any
+    ) -> Result:
         """The photo without the target.
 
         With an `adapter` from an earlier result, nothing is trained. Other keywords change the

@@ -47,6 +47,10 @@ class Result:
             image.info["icc_profile"] = profile
         return image
 
+    def as_photo(self) -> Photo:
+        """The same pixels in a PNG, which loses nothing and is safe to hand to anyone."""
+        return Photo(self.pixels, self.for_the_web("PNG")[0], self._alpha(), write.own_format(self.original))
+
     def for_the_web(self, format: str | None = None) -> tuple[bytes, str]:
         """A file's content and suffix. It says neither where the photo was taken nor whose it is."""
         content = write.encode(self.original, self.pixels, self.changed, format, Audience.ANYONE)

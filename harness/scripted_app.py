@@ -7,11 +7,12 @@ from eraselora.ui import ON_ZEROGPU  # isort: skip  (first, as in the app: it im
 
 import json
 
-import torch
+import numpy as np
 
 from eraselora import Eraser
 from eraselora.analyse.analyst import Analyst
 from eraselora.analyse.locators.base import Found, Locator
+from eraselora.analyse.reasoners.base import Reasoner
 from eraselora.imaging.shapes import pieces
 from eraselora.ui.host import Host
 from eraselora.ui.studio import Studio
@@ -26,26 +27,26 @@ class RedThings(Locator):
         super().__init__(Blind())
 
     def survey(self, photo):
-        return [Found("ball", 1.0, piece) for piece in pieces(drawn.is_red(photo), 8)]
+        return [Found("ball", 1.0, piece) for piece in pieces(drawn.is_red(photo), 8) if piece.sum() > 20]
 
 
 class Blind:
     """A segmenter that goes by its prompt alone."""
 
     def features(self, photo):
-        return [torch.zeros(1, 2, 8, 8)]
+        return []
 
-    def pick(self, photo, x, y):
-        return drawn.disc(photo.shape, x, y, 8)
+    def grid(self, photo):
+        return np.zeros((8, 8, 2), np.float32)
 
     def candidates(self, photo, x, y):
-        return [self.pick(photo, x, y)]
+        return [drawn.disc(photo.shape, x, y, 8)]
 
     def outline(self, photo, boxes):
-        return [drawn.block(photo.shape, *box) for box in boxes]
+        return [drawn.block(photo.shape, *box) & drawn.is_red(photo) for box in boxes]
 
 
-class Says:
+class Says(Reasoner):
     def __init__(self, *background, fragile=False):
         self.background, self.fragile, self.calls = list(background), fragile, 0
 
@@ -55,9 +56,12 @@ class Says:
             raise RuntimeError("a crash in the worker")
         return Tags(["ball"], [], self.background)
 
+    def name_surfaces(self, photo, surfaces):
+        return ["sky" if photo[surface][:, 2].mean() > 150 else "lawn" for surface in surfaces]
+
 
 def light_analyst():
-    return Analyst(Says("lawn"), RedThings(), {"reasoner": "light"})
+    return Analyst(Says(), RedThings(), {"reasoner": "light"})
 
 
 def studio(**recipe):

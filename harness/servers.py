@@ -38,12 +38,15 @@ def under_accelerate(*arguments):
 
 
 class ChatServer(ThreadingHTTPServer):
-    """Plays `script` in order, and then its last line: a status, "hang", or (text, finish reason)."""
+    """Plays `script` in order, and then its last line: a status, "hang", or (text, finish reason).
 
-    def __init__(self, *script):
+    It refuses the parameters in `unsupported`, as OpenAI's reasoning models do.
+    """
+
+    def __init__(self, *script, unsupported=()):
         super().__init__(("127.0.0.1", 0), _ChatHandler)
         self.script, self.requests, self.closing = list(script), [], threading.Event()
-        self.address = f"http://127.0.0.1:{self.server_port}/v1"
+        self.address, self.unsupported = f"http://127.0.0.1:{self.server_port}/v1", unsupported
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def __exit__(self, *_):
@@ -62,7 +65,9 @@ class _ChatHandler(BaseHTTPRequestHandler):
         if line == "hang":
             server.closing.wait()
             return
-        if isinstance(line, int):
+        if refused := [name for name in server.unsupported if name in server.requests[-1][1]]:
+            status, body = 400, {"error": {"param": refused[0], "code": "unsupported_parameter"}}
+        elif isinstance(line, int):
             status, body = line, {"error": {"message": f"No luck with {self.headers['Authorization']}"}}
         else:
             status, body = 200, {"choices": [{"message": {"content": line[0]}, "finish_reason": line[1]}]}
@@ -78,7 +83,7 @@ class _ChatHandler(BaseHTTPRequestHandler):
 
 class App:
     def __init__(self, folder, *arguments, **variables):
-        port = free_port()
+        self.folder, port = folder, free_port()
         self.address, self.log = f"http://127.0.0.1:{port}", folder / "app.log"
         # Not with -m: the miniature's process would import it again, and `spaces` with it.
         scripted = "-c", "from harness.scripted_app import main; main()"
@@ -112,7 +117,7 @@ class App:
 
 
 class Scheduler(ThreadingHTTPServer):
-    """Records each call. Set `refusal` to answer as a spent quota does."""
+    """Records each call. Set `refusal` to a quota's figures, to an HTTP status, or to "hang up"."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _SchedulerHandler)
@@ -134,7 +139,11 @@ class _SchedulerHandler(BaseHTTPRequestHandler):
         status, body = 200, None
         if url.path == "/schedule":
             grant = {"idle": True, "nvidiaIndex": 0, "nvidiaUUID": "uuid", "allowToken": "token"}
-            status, body = (429, self.server.refusal) if self.server.refusal else (200, grant)
+            if (refusal := self.server.refusal) == "hang up":
+                return
+            status, body = (
+                (refusal, None) if isinstance(refusal, int) else (429, refusal) if refusal else (200, grant)
+            )
         content = json.dumps(body).encode() if body else b""
         self.send_response(status)
         self.send_header("Content-Type", "application/json")

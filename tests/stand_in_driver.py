@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from eraselora.ui.studio import Studio
+from eraselora.values.settings import PROFILES
 from harness import offline
 from harness.scripted_app import use_the_cpu_as_the_gpu
 
@@ -43,13 +44,7 @@ def main():
 
     Studio._on_gpu = fork_with_thread_pools_running
     use_the_cpu_as_the_gpu()
-    serve(
-        {
-            "profile": "cpu",
-            "backbone": offline.TOY,
-            "device": "cpu",
-            "window": 64,
-            "steps": 2,
-            "sampling_steps": 2,
-        }
-    )
+    # The gpu profile's two looks, each with the small models.
+    small = {name: getattr(PROFILES["cpu"][0], name) for name in ("reasoner", "locator", "segmenter")}
+    toy = {"backbone": offline.TOY, "device": "cpu", "window": 64, "steps": 2, "sampling_steps": 2}
+    serve({"profile": "gpu", "layout": None, "ranker": None} | small | toy)

@@ -58,6 +58,8 @@ class Analyst:
         objects = union([np.zeros_like(target), *(instance.mask for instance in parts.instances)])
         shadows = find_shadows(small, bodies | completion, objects)
         surfaces = self._surfaces(small, target, ~(target | completion | objects), tags, parts)
+        unplaced = set(tags.background) - {each.tag for each in surfaces}
+        surfaces += [each for each in earlier.surfaces if each.tag in unplaced] if earlier else []
         background = clean_tags([*tags.background, *(each.tag for each in surfaces)])
         return Scene(
             photo,
@@ -94,17 +96,23 @@ class Analyst:
         masks = find_look_alikes(photo, pieces(mask, 1)[0], known, self.locator.segmenter)
         return [Found(LOOK_ALIKE, 1.0, each) for each in masks]
 
-    def _surfaces(self, photo: Pixels, hole: Mask, clean: Mask, tags: Tags, parts: Partition) -> list[Instance]:
+    def _surfaces(
+        self, photo: Pixels, hole: Mask, clean: Mask, tags: Tags, parts: Partition
+    ) -> list[Instance]:
         """Where each background tag lies. If the reasoner gave none, each surface is found and then named."""
         surfaces = list(parts.behind)
         if tags.background:
-            unplaced = [tag for tag in tags.background if kind(tag) not in kinds(each.tag for each in surfaces)]
+            unplaced = [
+                tag for tag in tags.background if kind(tag) not in kinds(each.tag for each in surfaces)
+            ]
             surfaces += [Instance(each.tag, each.mask) for each in self.locator.find(photo, unplaced)]
         else:
             rest = clean & ~union([hole, *(each.mask for each in surfaces)])
             masks = find_surfaces(photo, self.locator.segmenter.grid(photo), rest, hole)
             for mask, name in zip(masks, self.reasoner.name_surfaces(photo, masks), strict=True):
-                surfaces.append(Instance(name if name and kind(name) not in parts.own else by_colour(photo, mask), mask))
+                surfaces.append(
+                    Instance(name if name and kind(name) not in parts.own else by_colour(photo, mask), mask)
+                )
         return [Instance(each.tag, each.mask & clean) for each in surfaces if kind(each.tag) not in parts.own]
 
 

@@ -1,25 +1,20 @@
 """A person's changes to a breakdown (the paper's Fig. 20).
 
-Each is a value, so that it can be applied again to a better analysis of the same photo.
-None runs the reasoner.
+Each is a value, so that it can be applied again to another analysis of the same photo.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from eraselora.analyse.kinds import kind, kinds
 from eraselora.imaging.resize import proxy, resize_mask, size_of
-from eraselora.imaging.shapes import share
-from eraselora.values.scene import Instance, Mask, Scene, union
+from eraselora.imaging.shapes import overlap, share
+from eraselora.values.scene import Instance, Mask, Scene
 from eraselora.values.tags import clean_tags
 
-if TYPE_CHECKING:
-    from eraselora.analyse.locators.base import Locator
-
-Group = Literal["target", "non-target", "background"]
+SAME = 0.8  # the overlap of two outlines of one object
 
 
 @dataclass(frozen=True)
@@ -28,85 +23,36 @@ class Exclude:
 
     instance: Instance
 
-    def apply(self, scene: Scene, locator: "Locator") -> Scene:
-        return replace(
-            scene,
-            instances=[*scene.instances, self.instance],
-            non_targets=clean_tags([*scene.non_targets, self.instance.tag]),
-        )
+    def apply(self, scene: Scene) -> Scene:
+        marked = resize_mask(scene.mask, size_of(self.instance.mask))
+        if _has(scene, self.instance) or share(self.instance.mask, marked) > SAME:
+            return scene
+        non_targets = clean_tags([*scene.non_targets, self.instance.tag])
+        return replace(scene, instances=[*scene.excluded, self.instance], non_targets=non_targets)
 
 
 @dataclass(frozen=True, eq=False)
 class Release:
-    """These pixels, at the size of an instance's mask, are background."""
+    """The object with about this outline is background. What stands in front of it is not."""
 
     region: Mask
 
-    def apply(self, scene: Scene, locator: "Locator") -> Scene:
-        kept = [
-            Instance(each.tag, each.mask & ~self.region)
-            for each in scene.instances
-            if share(each.mask, self.region) < 0.7
-        ]
+    def apply(self, scene: Scene) -> Scene:
+        kept = [each for each in scene.instances if overlap(each.mask, self.region) < 0.5]
         tags = {each.tag for each in kept}
         return replace(scene, instances=kept, non_targets=[tag for tag in scene.non_targets if tag in tags])
 
 
 @dataclass(frozen=True)
-class Move:
-    """This tag belongs in that group. A non-target that becomes a target joins the mask."""
-
-    tag: str
-    group: Group
-
-    def apply(self, scene: Scene, locator: "Locator") -> Scene:
-        moved = replace(
-            scene,
-            # A non-target may share the target's name: that is a look-alike.
-            target=scene.target if self.group == "non-target" else self._others(scene.target),
-            non_targets=self._others(scene.non_targets),
-            background=self._others(scene.background),
-            dropped=self._others(scene.dropped),
-        )
-        if self.group == "background":
-            return replace(moved, background=[*moved.background, self.tag])
-
-        own = [each for each in scene.instances if kind(each.tag) == kind(self.tag)]
-        if self.group == "target":
-            grown = (resize_mask(each.mask, size_of(scene.mask)) for each in own)
-            return replace(moved, target=[*moved.target, self.tag], mask=union([scene.mask, *grown]))
-        added = [] if own else self._locate(scene, locator)
-        if not own and not added:
-            return replace(moved, dropped=[*moved.dropped, self.tag])
-        non_targets = clean_tags([*moved.non_targets, *(each.tag for each in own + added)])
-        return replace(moved, non_targets=non_targets, instances=scene.instances + added)
-
-    def _others(self, tags: Iterable[str]) -> list[str]:
-        return [tag for tag in tags if kind(tag) != kind(self.tag)]
-
-    def _locate(self, scene: Scene, locator: "Locator") -> list[Instance]:
-        small = proxy(scene.photo.rgb)
-        target = resize_mask(scene.mask, size_of(small))
-        return [
-            Instance(self.tag, each.mask)
-            for each in [
-                *locator.survey(small),
-                *locator.find(small, [self.tag], self._others(scene.background)),
-            ]
-            if kind(each.tag) == kind(self.tag) and share(each.mask, target) < 0.5
-        ]
-
-
-@dataclass(frozen=True)
 class NameBackground:
-    """These are the background's tags. The target's own name is left out: it would grow back."""
+    """The background's tags, and where they lie. The target's name is left out: it would grow back."""
 
     tags: tuple[str, ...]
+    surfaces: tuple[Instance, ...]
 
-    def apply(self, scene: Scene, locator: "Locator") -> Scene:
-        return replace(
-            scene, background=[tag for tag in clean_tags(self.tags) if kind(tag) not in kinds(scene.target)]
-        )
+    def apply(self, scene: Scene) -> Scene:
+        tags = [tag for tag in clean_tags(self.tags) if kind(tag) not in kinds(scene.target)]
+        return replace(scene, background=tags, surfaces=list(self.surfaces))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,15 +62,41 @@ class MarkShadow:
     region: Mask
     is_shadow: bool
 
-    def apply(self, scene: Scene, locator: "Locator") -> Scene:
-        shadow = np.zeros_like(self.region) if scene.shadow is None else scene.shadow
-        return replace(scene, shadow=shadow | self.region if self.is_shadow else shadow & ~self.region)
+    def apply(self, scene: Scene) -> Scene:
+        shadow, doubtful = (_or_empty(each, self.region) for each in (scene.shadow, scene.doubtful_shadow))
+        shadow = shadow | self.region if self.is_shadow else shadow & ~self.region
+        return replace(scene, shadow=shadow, doubtful_shadow=doubtful & ~self.region)
 
 
-Correction = Exclude | Release | Move | NameBackground | MarkShadow
+Correction = Exclude | Release | NameBackground | MarkShadow
 
 
-def corrected(scene: Scene, corrections: Iterable[Correction], locator: "Locator") -> Scene:
+def corrected(scene: Scene, corrections: Iterable[Correction]) -> Scene:
     for correction in corrections:
-        scene = correction.apply(scene, locator)
+        scene = correction.apply(scene)
     return scene
+
+
+def corrections_between(found: Scene, wanted: Scene) -> list[Correction]:
+    """What was changed in a saved scene, whether on the page or in its file, given a fresh analysis."""
+    size = size_of(proxy(found.photo.rgb))
+
+    def fitted(instances: Iterable[Instance]) -> list[Instance]:
+        return [Instance(each.tag, resize_mask(each.mask, size)) for each in instances]
+
+    wanted = replace(wanted, instances=fitted(wanted.instances), surfaces=fitted(wanted.surfaces))
+    changes: list[Correction] = [Release(each.mask) for each in found.excluded if not _has(wanted, each)]
+    changes += [Exclude(each) for each in wanted.excluded if not _has(found, each)]
+    if wanted.background != found.background:
+        changes.append(NameBackground(tuple(wanted.background), tuple(wanted.surfaces)))
+    ours, theirs = (resize_mask(_or_empty(each.shadow, each.mask), size) for each in (found, wanted))
+    shadows = MarkShadow(ours & ~theirs, False), MarkShadow(theirs & ~ours, True)
+    return changes + [each for each in shadows if each.region.any()]
+
+
+def _has(scene: Scene, instance: Instance) -> bool:
+    return any(overlap(each.mask, instance.mask) > SAME for each in scene.excluded)
+
+
+def _or_empty(mask: Mask | None, like: Mask) -> Mask:
+    return np.zeros_like(like) if mask is None else mask

@@ -11,7 +11,13 @@ _NOT_THEIR_LAST_WORD = ("hot dog", "teddy bear")
 # Everyday words, and the detector's.
 _SYNONYMS = {
     **dict.fromkeys(("everyone", "everybody", "human", "tourist", "pedestrian"), "person"),
-    **{"bike": "bicycle", "motorbike": "motorcycle", "plane": "airplane", "sofa": "couch", "television": "tv"},
+    **{
+        "bike": "bicycle",
+        "motorbike": "motorcycle",
+        "plane": "airplane",
+        "sofa": "couch",
+        "television": "tv",
+    },
     **{"fridge": "refrigerator", "bag": "handbag", "lorry": "truck", "racquet": "racket"},
 }
 _ENGLISH = inflect.engine()
@@ -44,9 +50,12 @@ def _singular(name: str) -> str:
 
 FURNITURE = kinds("table desk counter bed couch sofa".split())  # that other objects rest on
 CARRIED = kinds(
-    "backpack handbag suitcase umbrella tie racket bat glove skis snowboard skateboard surfboard phone".split()
+    "backpack handbag suitcase umbrella tie racket bat glove skis snowboard skateboard surfboard".split()
 )
 HANDHELD = kinds(
-    [*"bottle cup glass fork knife spoon bowl frisbee ball kite remote book scissors toothbrush".split(),
-    *"banana apple sandwich pizza donut laptop".split(), *_NOT_THEIR_LAST_WORD]
+    [
+        *"bottle cup glass fork knife spoon bowl frisbee ball kite remote book scissors toothbrush".split(),
+        *"banana apple sandwich pizza donut laptop phone".split(),
+        *_NOT_THEIR_LAST_WORD,
+    ]
 )

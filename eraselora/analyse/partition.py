@@ -53,9 +53,13 @@ def partition(photo: Pixels, mask: Mask, tags: Tags, found: Sequence[Found], tru
         if hidden or (is_behind(each, border) and its_kind not in detected):
             parts.behind.append(Instance(each.tag, each.mask))
         else:  # whatever stands on furniture is no background either
-            parts.instances.append(Instance(each.tag, hull(each.mask) if its_kind in FURNITURE else each.mask))
+            parts.instances.append(
+                Instance(each.tag, hull(each.mask) if its_kind in FURNITURE else each.mask)
+            )
 
-    located = kinds(each.tag for each in [*parts.instances, *(f for f in found if f.confidence >= trusted)])
+    located = kinds(
+        [each.tag for each in parts.instances] + [each.tag for each in found if each.confidence >= trusted]
+    )
     parts.dropped = [tag for tag in tags.non_targets if kind(tag) not in located]
     _leave_some_background(parts, photo, mask)
     return parts

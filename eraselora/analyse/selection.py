@@ -40,7 +40,9 @@ class Selector:
         if not (tag := clean_tag(name)):
             raise EraseError("Name what to remove, such as person.")
         found = [each for each in self.locator.survey(self.photo) if is_called(each.tag, tag)]
-        found += [each for each in self.locator.find(self.photo, [tag]) if each.confidence >= self.locator.trusted]
+        found += [
+            each for each in self.locator.find(self.photo, [tag]) if each.confidence >= self.locator.trusted
+        ]
         if not found:
             names = self.names()
             hint = f"it has {', '.join(names)}" if names else "mark it with a mask or the brush"
@@ -49,7 +51,9 @@ class Selector:
 
     def at(self, x: int, y: int) -> list[Instance]:
         """The whole object at a point, and then its smaller parts."""
-        outlined = sorted(map(solid, self.locator.segmenter.candidates(self.photo, x, y)), key=area, reverse=True)
+        outlined = sorted(
+            map(solid, self.locator.segmenter.candidates(self.photo, x, y)), key=area, reverse=True
+        )
         options = [*self._detected_at(x, y, outlined[0]), *(Instance("", each) for each in outlined)]
         chain: list[Instance] = []
         for option in [each for each in options if each.mask.mean() < SCENERY] or options[-1:]:
@@ -69,18 +73,32 @@ class Selector:
         if not under:
             return []
         first = min(under, key=lambda each: (each.confidence < self.locator.trusted, area(each.mask)))
-        twins = (each.mask for each in under if each.tag == first.tag and overlap(each.mask, first.mask) > 0.5)
+        twins = (
+            each.mask for each in under if each.tag == first.tag and overlap(each.mask, first.mask) > 0.5
+        )
         return [Instance(first.tag, union(twins))]
 
     def inside(self, line: Mask) -> Instance | None:
         """What the line goes around. Nothing, if it is no loop."""
         found = self.locator.survey(self.photo)
-        if any(overlap(each.mask, line) > 0.5 for each in found) or (loop := circled(self.photo, line)) is None:
+        if (
+            any(overlap(each.mask, line) > 0.5 for each in found)
+            or (loop := circled(self.photo, line)) is None
+        ):
             return None
         box = Box.around(loop & ~line)
-        (outlined,) = self.locator.segmenter.outline(self.photo, [box.padded(-min(box.size) // SLACK, size_of(loop))])
-        held = sorted((each for each in found if share(each.mask, loop) > INSIDE), key=lambda each: -area(each.mask))
-        meant = union([solid(outlined) & loop, *(each.mask for each in held if area(each.mask) > area(held[0].mask) / 4)])
+        (outlined,) = self.locator.segmenter.outline(
+            self.photo, [box.padded(-min(box.size) // SLACK, size_of(loop))]
+        )
+        held = sorted(
+            (each for each in found if share(each.mask, loop) > INSIDE), key=lambda each: -area(each.mask)
+        )
+        meant = union(
+            [
+                solid(outlined) & loop,
+                *(each.mask for each in held if area(each.mask) > area(held[0].mask) / 4),
+            ]
+        )
         return Instance(held[0].tag if held else "", meant if share(loop, meant) > FILLS_LOOP else loop)
 
     def without_loops(self, mask: Mask) -> Mask:
@@ -96,11 +114,15 @@ class Selector:
         if kind(owner.tag) != "person":
             return []
         found = self.locator.survey(self.photo)
-        people = [each.mask for each in found if kind(each.tag) == "person" and overlap(each.mask, owner.mask) < 0.5]
+        people = [
+            each.mask for each in found if kind(each.tag) == "person" and overlap(each.mask, owner.mask) < 0.5
+        ]
         outline, reach = hull(owner.mask), 0.04 * math.sqrt(area(owner.mask))
 
         def belongs(thing: Found) -> bool:
-            if kind(thing.tag) not in CARRIED and not (kind(thing.tag) in HANDHELD and share(thing.mask, outline) > 0.5):
+            if kind(thing.tag) not in CARRIED and not (
+                kind(thing.tag) in HANDHELD and share(thing.mask, outline) > 0.5
+            ):
                 return False
             around = grow(thing.mask, 2 + reach)
             return area(around & owner.mask) > max((area(around & each) for each in people), default=0)

@@ -45,7 +45,9 @@ def find_shadows(photo: Pixels, mask: Mask, others: Mask) -> Shadows:
         edge = np.pad(np.zeros((size[1] - 2, size[0] - 2), bool), 1, constant_values=True)
         edge[-1] = window.bottom < mask.shape[0]
         sure, doubtful = _Shade(pixels, ground, target, objects, usable).find(edge)
-        found.sure[window.slices] |= resize_mask(sure | _reflection(pixels, ground, target, usable), window.size)
+        found.sure[window.slices] |= resize_mask(
+            sure | _reflection(pixels, ground, target, usable), window.size
+        )
         found.doubtful[window.slices] |= resize_mask(doubtful, window.size)
     free = ~(mask | others)
     # Beside a sure shadow, the doubtful part is just its fringe.
@@ -70,7 +72,7 @@ class _Shade:
     def find(self, edge: Mask) -> Shadows:
         """Pools of darkness in the ground's hue that start at the foot, and end before `edge`."""
         foot, surface = _foot(self.target, 3), self.ground.surface
-        sure, doubtful = np.zeros_like(foot), np.zeros_like(foot)
+        signs, doubtful = np.zeros(foot.shape, int), np.zeros_like(foot)
         for softness in SOFTNESS:
             darkness = blur_within(self.ground.darkness, surface, softness)[..., 0]
             for level in LEVELS:
@@ -78,11 +80,16 @@ class _Shade:
                 for whole in (numbered == number for number in set(numbered[foot].tolist()) - {0}):
                     pool = whole & self.ours
                     fits = SIZES[0] < area(pool) / area(self.target) < SIZES[1] and not (whole & edge).any()
-                    if not fits or share(whole, pool) < 0.5 or (rarity := self._rarity(pool, darkness)) < RARE:
+                    if (
+                        not fits
+                        or share(whole, pool) < 0.5
+                        or (rarity := self._rarity(pool, darkness)) < RARE
+                    ):
                         continue
                     stark = rarity > STARK and share(whole, pool) > ENCLOSED
                     doubtful |= pool
-                    sure |= pool & (self._is_same_ground(pool) and (stark or self._fades(pool, darkness)))
+                    signs += pool * self._is_same_ground(pool) * sum([stark, self._fades(pool, darkness)])
+        sure = signs > 1  # one sign at one level may be chance
         # Right at the target, a shadow is too black to show the ground's hue.
         core = _foot(self.target, 8) & grow(sure, 6) & (self.ground.darkness[..., 0] > LEVELS[-1])
         return Shadows(grow(sure | core, 2), grow(doubtful, 2))
@@ -101,7 +108,9 @@ class _Shade:
 
     def _fades(self, pool: Mask, darkness: Field) -> bool:
         near, far = np.quantile(self.distance[pool], [0.2, 0.7])
-        start, end = (np.median(darkness[pool & part]) for part in (self.distance <= near, self.distance >= far))
+        start, end = (
+            np.median(darkness[pool & part]) for part in (self.distance <= near, self.distance >= far)
+        )
         return bool(start > FADES * end)
 
     def _is_same_ground(self, pool: Mask) -> bool:
@@ -109,7 +118,10 @@ class _Shade:
         inside, outside = pool & ~grow(~pool, 2), surface & ring(pool, 8) & ~grow(pool | ~surface, 3)
         within, beside = (np.median(self.detail[each]) if each.any() else 0 for each in (inside, outside))
         change = abs(math.log((within + 0.004) / (beside + 0.004)))
-        return change < math.log(SAME_TEXTURE) and share(ring(pool, 2) & ~grow(~self.usable, 2), surface) > ENCLOSED
+        return (
+            change < math.log(SAME_TEXTURE)
+            and share(ring(pool, 2) & ~grow(~self.usable, 2), surface) > ENCLOSED
+        )
 
 
 def _reflection(pixels: Pixels, ground: Ground, target: Mask, usable: Mask) -> Mask:

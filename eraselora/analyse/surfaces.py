@@ -30,7 +30,7 @@ def find_surfaces(photo: Pixels, features: np.ndarray, clean: Mask, hole: Mask) 
     colours = cv2.cvtColor(resize(photo, (GRID, GRID)) / np.float32(255), cv2.COLOR_RGB2Lab)[cells]
     looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9
     tree = linkage(np.hstack([looks, COLOUR_WEIGHT * colours]), "ward")
-    count = min(MOST_SURFACES, 1 + np.count_nonzero(tree[:, 2] > DISTINCT * np.sqrt(area(cells))))
+    count = min(MOST_SURFACES, 1 + area(tree[:, 2] > DISTINCT * np.sqrt(area(cells))))
 
     votes = np.zeros((GRID, GRID, MOST_SURFACES), np.float32)
     votes[cells, fcluster(tree, count, "maxclust") - 1] = 1

@@ -70,17 +70,14 @@ def load_scene(path: files.PathLike) -> Scene:
 
 
 def encode_scene(scene: Scene) -> bytes:
-    stored = _StoredScene(
-        format="eraselora-scene",
-        version=VERSION,
-        **{name: getattr(scene, name) for name in _PLAIN},
-        **{name: [_StoredInstance(tag=each.tag, mask=_png(each.mask)) for each in getattr(scene, name)] for name in _LOCATED},
-        **{name: _png(mask) for name in _ADDITIONS if (mask := getattr(scene, name)) is not None},
-        mask=_png(scene.mask),
-        photo=scene.photo.file or _png(scene.photo.rgb),
-        photo_format=scene.photo.format,
-    )
-    return stored.model_dump_json(indent=2).encode()
+    parts = {name: getattr(scene, name) for name in _PLAIN}
+    for name in _LOCATED:
+        parts[name] = [_StoredInstance(tag=each.tag, mask=_png(each.mask)) for each in getattr(scene, name)]
+    parts |= {
+        name: _png(mask) for name in ("mask", *_ADDITIONS) if (mask := getattr(scene, name)) is not None
+    }
+    parts |= {"photo": scene.photo.file or _png(scene.photo.rgb), "photo_format": scene.photo.format}
+    return _StoredScene(format="eraselora-scene", version=VERSION, **parts).model_dump_json(indent=2).encode()
 
 
 def decode_scene(content: bytes, path: str) -> Scene:
@@ -88,11 +85,17 @@ def decode_scene(content: bytes, path: str) -> Scene:
     parts = stored.model_dump(include=set(_PLAIN))
     for part in ("target", "non_targets", "background"):  # people edit these
         parts[part] = read_tags(parts[part], sys.maxsize, parts["notes"].append)
-    parts |= {part: [Instance(each.tag, _mask(each.mask, name)) for each in getattr(stored, part)] for part in _LOCATED}
+    parts |= {
+        part: [Instance(each.tag, _mask(each.mask, name)) for each in getattr(stored, part)]
+        for part in _LOCATED
+    }
     parts |= {part: _mask(png, name) for part in _ADDITIONS if (png := getattr(stored, part))}
     photo = replace(decode_photo(stored.photo, name), format=stored.photo_format)
     scene = Scene(photo, _mask(stored.mask, name), **parts)
-    if scene.mask.shape != photo.rgb.shape[:2] or len({each.mask.shape for each in scene.instances + scene.surfaces}) > 1:
+    if (
+        scene.mask.shape != photo.rgb.shape[:2]
+        or len({each.mask.shape for each in scene.instances + scene.surfaces}) > 1
+    ):
         raise EraseError(f"The masks in {path} do not fit its photo; analyse the photo again.")
     check_mask(scene.mask)
     for tag in set(scene.non_targets) - {each.tag for each in scene.instances}:

@@ -1,7 +1,7 @@
 """The three labels, drawn over the photo."""
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor
 
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import innermost, ring
@@ -14,6 +14,7 @@ COLOURS = {
     "background": "#F0E442",
     "shadow": "#009E73",
     "completion": "#CC79A7",
+    "doubtful shadow": "#56B4E9",
 }
 
 
@@ -31,14 +32,24 @@ def outlined(pixels: Pixels, mask: Mask, colour: str) -> Pixels:
 
 
 def additions(scene: Scene) -> list[tuple[Mask, str]]:
-    """What will be changed beyond the user's own mask."""
-    both = ((scene.shadow, "shadow"), (scene.completion, "completion"))
-    return [(mask, group) for mask, group in both if mask is not None and mask.any()]
+    """What will be changed beyond the user's own mask, and what is offered."""
+    every = (
+        (scene.doubtful_shadow, "doubtful shadow"),
+        (scene.shadow, "shadow"),
+        (scene.completion, "completion"),
+    )
+    return [(mask, group) for mask, group in every if mask is not None and mask.any()]
 
 
 def breakdown(scene: Scene, zoom: int = 1) -> Image.Image:
     plain = proxy(scene.photo.rgb).repeat(zoom, axis=0).repeat(zoom, axis=1)
-    pixels = tinted(plain, np.ones(plain.shape[:2], bool), COLOURS["background"], 0.18)
+    pixels, off = (
+        tinted(plain, np.ones(plain.shape[:2], bool), COLOURS["background"], 0.18),
+        scene.switched_off,
+    )
+    for surface in scene.surfaces:
+        mask = resize_mask(surface.mask, size_of(plain))
+        pixels = tinted(tinted(pixels, mask & (surface in off), "black", 0.6), ring(mask, 1), "white", 0.7)
     regions = [(each.mask, "non-target") for each in scene.excluded]
     for mask, group in [*regions, *additions(scene), (scene.mask, "target")]:
         mask = resize_mask(mask, size_of(plain))
@@ -46,13 +57,7 @@ def breakdown(scene: Scene, zoom: int = 1) -> Image.Image:
     return Image.fromarray(pixels)
 
 
-def numbered_breakdown(scene: Scene) -> Image.Image:
-    """With each non-target's number at its thickest point."""
-    picture = breakdown(scene)
-    pen, size = ImageDraw.Draw(picture), max(11, max(picture.size) // 40)
-    for number, instance in enumerate(scene.excluded, 1):
-        x, y, _ = innermost(resize_mask(instance.mask, picture.size))
-        pen.text(
-            (x, y), str(number), "white", anchor="mm", font_size=size, stroke_width=2, stroke_fill="black"
-        )
-    return picture
+def places(scene: Scene) -> list[tuple[str, float, float]]:
+    """Each surface's tag and roomiest point, in shares of the photo's width and height."""
+    points = ((each, innermost(each.mask)) for each in scene.surfaces if each.mask.any())
+    return [(each.tag, x / each.mask.shape[1], y / each.mask.shape[0]) for each, (x, y, _) in points]

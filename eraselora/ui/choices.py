@@ -1,6 +1,7 @@
 """The settings that a visitor may change, within bounds that the server enforces."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from eraselora.fill.engines import ENGINES, engine_named
@@ -57,14 +58,22 @@ class Choices:
             adapt_layout=recipe.adapt_layout,
         )
 
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        for name, value in changes.items():
+            if name not in asdict(self):
+                raise EraseError(f"There is no setting {name!r}; choose from {', '.join(asdict(self))}.")
+            if isinstance(getattr(self, name), bool) and not isinstance(value, bool):
+                raise EraseError(f"{name} must be true or false, not {value!r}.")
+        return replace(self, **changes)
+
     def recipe_changes(self) -> dict[str, Any]:
         return {
             "method": self.method,
             "rank": self.rank,
             "steps": self.steps if self.recon or self.puzzle else 0,
             "puzzle_weight": self.puzzle_weight if self.puzzle else 0,
-            "exclusion": bool(self.exclusion),
-            "shadows": bool(self.shadows),
-            "complete": bool(self.complete),
-            "adapt_layout": bool(self.adapt_layout),
+            "exclusion": self.exclusion,
+            "shadows": self.shadows,
+            "complete": self.complete,
+            "adapt_layout": self.adapt_layout,
         } | ({} if self.recon else {"recon_weight": 0})

@@ -1,114 +1,107 @@
-"""Handlers for the main button, and for the same job through the API."""
+"""An erase as a job: from one step of a desk, through the studio, to the next."""
 
-import io
-import secrets
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
-import gradio as gr
-
-from eraselora import EraseError, Progress
-from eraselora.formats.photos.masks import check_mask, read_mask
-from eraselora.formats.photos.read import read_photo
-from eraselora.imaging.resize import proxy, resize
+from eraselora import Adapter, EraseError, Progress, Result
+from eraselora.formats.photos.masks import check_mask
+from eraselora.imaging.resize import proxy
+from eraselora.imaging.shapes import Box
 from eraselora.ui import fragments
 from eraselora.ui.choices import Choices
+from eraselora.ui.desk import Desk, Erasure, Learnt, Step
+from eraselora.ui.host import Work
+from eraselora.ui.lane import Job
 from eraselora.ui.monitor import Monitor
-from eraselora.ui.refusals import as_api_error
-from eraselora.ui.selecting import take_strokes
-from eraselora.ui.studio import Studio
-from eraselora.ui.view import Updates, View, before_and_after, cached, result_file, shown
-from eraselora.ui.visit import Visit, Work
-from eraselora.values.settings import MAX_SEED
+from eraselora.ui.picture import Patch
+from eraselora.ui.studio import Event, Outcome, Studio
 
 
-class Erasing:
-    def __init__(self, studio: Studio, view: View) -> None:
-        self.studio, self.view = studio, view
+def begin(desk: Desk, studio: Studio, source: Step, choices: Choices) -> Job:
+    """The desk's new job. It runs once it has joined the lane."""
+    check_marks(source)
+    studio.eraser.engine(choices.method)
+    desk.stop()
+    desk.job = job = Job(partial(_erase, desk, studio, source, choices))
+    return job
 
-    def erase(self, visit: Visit, drawing: str, *settings: Any) -> Iterator[Updates]:
-        take_strokes(visit, drawing)
-        check_mask(visit.work.mask)
-        yield from self._run(visit, Choices(*settings))
 
-    def another_seed(self, visit: Visit, *settings: Any) -> Iterator[Updates]:
-        choices = Choices(*settings)
-        yield from self._run(visit, replace(choices, seed=(choices.seed + 1) % (MAX_SEED + 1)))
+def check_marks(step: Step) -> None:
+    if not step.marks:
+        raise EraseError("Nothing is marked; brush over the object, circle it or click it.")
+    check_mask(step.load_marks().mask)
 
-    def finish_now(self, visit: Visit) -> None:
-        if visit.job:
-            self.studio.finish_now(visit.job)
 
-    def cancel(self, visit: Visit) -> Updates:
-        visit.job = None
-        return self.view.outcome(visit) | {self.view.ui.charts: gr.update(visible=False)}
+def watch(
+    job: Job, events: Generator[Event | Outcome, None, None], work: Work
+) -> tuple[Work, Outcome, Monitor]:
+    """Pass the progress on to the job, and return how things ended."""
+    monitor = Monitor(proxy(work.photo.rgb))
+    with closing(events):
+        for event in events:
+            if isinstance(event, Work):
+                work = event
+            elif isinstance(event, str):
+                job.report(fragments.status(event))
+            elif isinstance(event, Progress) and (monitor.take(event) or job.cancelled):
+                job.charts, job.adapting = monitor.charts(), event.stage == "adapt"
+                job.report(monitor.status(event), event.preview)
+    assert isinstance(event, Outcome)
+    return work, event, monitor
 
-    def zoom(self, visit: Visit, zoom: bool) -> Updates:
-        result = visit.work.result
-        return {self.view.ui.slider: self.view.pair(result, zoom=zoom)} if result else {}
 
-    def _run(self, visit: Visit, choices: Choices) -> Iterator[Updates]:
-        try:
-            yield from self._follow(visit, choices)
-        except EraseError:
-            yield self.cancel(visit)
-            raise
+def erased(desk: Desk, source: Step, work: Work, choices: Choices, result: Result) -> Step:
+    """The step that shows this result."""
+    assert work.scene is not None
+    source = source.with_scene(work.scene, desk.shelf, settled=work.settled)
+    patch = desk.shelf.keep(Patch(result.changed, result.pixels[result.changed]))
+    erasure = Erasure(source, choices, [patch], Box.around(result.changed), result.models, result.notes)
+    return Step(source.picture.patched(patch), erased=erasure)
 
-    def _follow(self, visit: Visit, choices: Choices) -> Iterator[Updates]:
-        ui, view, start = self.view.ui, self.view, visit.work
-        before = proxy(start.photo.rgb)
-        monitor = Monitor(before)
-        visit.job = job = secrets.token_hex(16)
-        yield (
-            view.busy(True)
-            | view.selection(start)
-            | view.breakdown(start)
-            | {
-                ui.result_card: gr.update(visible=True),
-                ui.status: shown(fragments.status("Starting")),
-                ui.slider: before_and_after(before, before, start.mask),
-                ui.finish: gr.update(visible=False),
-                ui.charts: gr.update(visible=False),
-                ui.seed: choices.seed,
-            }
-        )
-        for event in self.studio.erase(start, choices, job):
-            if visit.job != job or visit.current is not start:
-                break  # the visitor has moved on, and this result would land on other work
-            if isinstance(event, str):
-                yield {ui.status: fragments.status(event)}
-            elif isinstance(event, Progress):
-                if monitor.take(event):
-                    updates = {
-                        ui.status: monitor.status(event),
-                        ui.finish: gr.update(visible=event.stage == "adapt"),
-                    }
-                    if charts := monitor.charts():
-                        updates[ui.charts] = shown(charts)
-                    if event.preview:
-                        updates[ui.slider] = (resize(before, event.preview.size), event.preview)
-                    yield updates
-            elif event.result is None:
-                visit.current = start = event if start.result is None else start
-                yield view.breakdown(event)
-            else:
-                visit.advance(event)
-                yield view.outcome(visit)
 
-    def api(self, visit: Visit, image: str, mask: str) -> Iterator[tuple[Visit, str]]:
-        """Erase what the mask marks in white. Streams JPEG previews, and ends with the result file."""
-        with as_api_error():
-            yield from self._files(visit, image, mask)
+def _erase(desk: Desk, studio: Studio, source: Step, choices: Choices, job: Job) -> None:
+    work, adapter = _work_of(source), _adapter_for(desk, source, choices)
+    work, outcome, monitor = watch(job, studio.erase(work, choices, job.key, adapter), work)
+    (result,) = outcome.results
+    step = erased(desk, source, work, choices, result)
+    erasure = step.erased
+    assert erasure is not None
+    erasure.losses, erasure.charts, erasure.stand_in = monitor.losses, monitor.charts(), outcome.stand_in
+    erasure.complete = not result.runners_up
+    try:
+        with desk.lock:
+            if desk.job is not job:
+                return
+            desk.job = None
+            desk.advance(step)
+        if result.adapter and not (job.hurried or outcome.stand_in):
+            kept = desk.shelf.keep(result.adapter)
+            desk.learnt = Learnt(kept, source.picture.file.key, _training(choices), source.corrections)
+        for paste in result.runners_up:
+            erasure.variants.append(desk.shelf.keep(Patch(result.changed, paste()[result.changed])))
+    finally:
+        erasure.complete = True
 
-    def _files(self, visit: Visit, image: str, mask: str) -> Iterator[tuple[Visit, str]]:
-        photo, widget = read_photo(image), self.view.ui.download
-        work = Work(photo, read_mask(mask, photo.rgb.shape))
-        for event in self.studio.erase(work, Choices.of(self.studio.eraser.recipe), secrets.token_hex(16)):
-            if isinstance(event, Progress) and event.preview:
-                event.preview.save(content := io.BytesIO(), "JPEG", quality=88)
-                yield visit, cached(content.getvalue(), "preview.jpg", widget)
-            elif isinstance(event, Work) and event.result:
-                visit.begin(event)
-                # A program sees no notes, so the name says when the GPU was not to be had.
-                yield visit, result_file(event.result, widget, "draft" if event.stand_in else "erased")
+
+def _work_of(step: Step) -> Work:
+    """A part that is redone keeps the breakdown of its erase: the target's kind must still be excluded."""
+    work = step.load_work()
+    if work.scene or not (step.mends and step.erased and (earlier := step.erased.source.breakdown)):
+        return work
+    scene = replace(earlier.scene.get(), photo=work.photo, mask=work.mask, notes=[])
+    scene = replace(scene, completion=None, shadow=None, doubtful_shadow=None)
+    return replace(work, scene=scene, settled=True)
+
+
+def _adapter_for(desk: Desk, step: Step, choices: Choices) -> Adapter | None:
+    """The one trained on this photo, unless the settings or a correction ask for something else."""
+    learnt = desk.learnt
+    if learnt and (learnt.photo, learnt.choices) == (step.picture.file.key, _training(choices)):
+        return learnt.adapter.get() if step.corrections in ((), learnt.corrections) else None
+    return None
+
+
+def _training(choices: Choices) -> Choices:
+    return replace(choices, seed=0, shadows=True, complete=True)

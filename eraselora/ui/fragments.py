@@ -8,36 +8,15 @@ import numpy as np
 from PIL import Image
 
 from eraselora.formats.photos.write import data_url
-from eraselora.imaging.overlays import COLOURS, additions
 from eraselora.imaging.resize import resize, size_of
-from eraselora.values.scene import Pixels, Scene
+from eraselora.values.scene import Pixels
 
-ADDITIONS = {
-    "shadow": ("Cast by the target: removed too", ["shadow or reflection"]),
-    "completion": ("Missed by the mask: erased too", ["rest of the object"]),
-}
 Panel = tuple[str, Pixels, Mapping[str, str]]  # a title, a picture, and its scores
 LOSSES = {"recon": "reconstruction", "align": "alignment", "div": "diversity"}
 
 
 def notice(text: str, kind: str = "note") -> str:
     return f'<p class="{kind}" role="status">{escape(text)}</p>'
-
-
-def tags(scene: Scene) -> str:
-    def row(group: str, title: str, names: Sequence[str]) -> str:
-        style = f' style="--group: {COLOURS[group]}"' if group in COLOURS else ""
-        chips = "".join(f"<li>{escape(name)}</li>" for name in names) or '<li class="none">none</li>'
-        return f'<div class="group {group}"{style}><h4>{title}</h4><ul>{chips}</ul></div>'
-
-    numbered = [f"{number} · {each.tag}" for number, each in enumerate(scene.excluded, 1)]
-    return (
-        row("target", "Target: erased", scene.target)
-        + row("non-target", "Non-targets: kept, and not used as background", numbered)
-        + row("background", "Background: what fills the gap", scene.background)
-        + "".join(row(group, *ADDITIONS[group]) for _, group in additions(scene))
-        + (row("dropped", "Dropped: named, but not found", scene.dropped) if scene.dropped else "")
-    )
 
 
 def report(models: Mapping[str, str], notes: Iterable[str] = ()) -> str:
@@ -52,9 +31,8 @@ def status(title: str, step: int = 0, steps: int = 0, seconds_left: float | None
     if seconds_left is not None:
         detail += f", about {max(1, round(seconds_left))} s left"
     amount = f' value="{step}" max="{steps}"' if steps else ""
-    return (
-        f'<div class="status"><b>{escape(title)}</b><span>{detail}</span><progress{amount}></progress></div>'
-    )
+    bar = f'<progress{amount} aria-label="Progress"></progress>'
+    return f'<div class="status"><b>{escape(title)}</b><span>{detail}</span>{bar}</div>'
 
 
 def loss_curves(history: Sequence[Mapping[str, float]]) -> str:
@@ -80,7 +58,11 @@ def tag_maps(maps: Mapping[str, np.ndarray], photo: Pixels) -> str:
         blend = Image.blend(Image.fromarray(resize(photo, size_of(share))), Image.fromarray(heat), 0.75)
         picture = f'<img alt="" src="{data_url(blend, "JPEG")}">'
         figures.append(f"<figure>{picture}<figcaption>{escape(tag)}</figcaption></figure>")
-    return _strip("Each background tag's share of the attention (yellow is all of it)", figures)
+    legend = (
+        '<p class="legend">none <i></i> all. Where a map is yellow, the model paints with that tag in mind. '
+        "The puzzle loss asks that one tag leads at each place, and that each leads somewhere in the gap.</p>"
+    )
+    return _strip("Each background tag's share of the attention", figures) + legend * bool(figures)
 
 
 def comparison(title: str, panels: Sequence[Panel]) -> str:

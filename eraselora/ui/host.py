@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,18 +11,29 @@ from PIL import Image
 
 from eraselora import Eraser, Progress, Result, Scene
 from eraselora.analyse.corrections import Correction, corrected
+from eraselora.analyse.selection import Selector
 from eraselora.compose.canvas import Canvas
 from eraselora.fill.draft import sketch
-from eraselora.imaging.shapes import Box
 from eraselora.ui.choices import Choices
-from eraselora.ui.visit import Work
+from eraselora.ui.marks import Pick
 from eraselora.values.scene import Labels, Mask, Photo, Pixels
 from eraselora.values.settings import DINOV2
 
 if TYPE_CHECKING:
     from eraselora.research.evaluation.similarity import Similarity
 
-Step = Scene | Progress | Result
+Event = Scene | Progress | Result
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """What is to be erased. `settled` means that no better analysis than `scene` is to come."""
+
+    photo: Photo
+    mask: Mask
+    scene: Scene | None = None
+    settled: bool = False
+    corrections: tuple[Correction, ...] = ()
 
 
 class Host:
@@ -32,29 +43,34 @@ class Host:
     def load(self) -> None:
         self.eraser.load()
 
-    def stream(self, work: Work, runs: Sequence[Choices], **options: Any) -> Generator[Step, None, None]:
-        """The scene, if the work has none, and then `Eraser.stream` with those options for each run."""
-        if (scene := work.scene) is None:
+    def stream(self, work: Work, runs: Sequence[Choices], **options: Any) -> Generator[Event, None, None]:
+        """A new scene, unless the work's is settled, and then `Eraser.stream` for each run."""
+        if (scene := work.scene) is None or not work.settled:
             with self._analysing:
-                scene = self.correct(self.eraser.analyse_marked(work.photo, work.mask), work.corrections)
+                scene = corrected(self.eraser.analyse_marked(work.photo, work.mask, scene), work.corrections)
             yield scene
         for choices in runs:
-            changes = choices.recipe_changes()
-            with closing(self.eraser.stream(scene, choices.seed, **options, **changes)) as events:
-                for event in events:
-                    yield replace(event, adapter=None) if isinstance(event, Result) else event
+            with closing(
+                self.eraser.stream(scene, choices.seed, **options, **choices.recipe_changes())
+            ) as events:
+                yield from events
 
-    def correct(self, scene: Scene, corrections: Sequence[Correction]) -> Scene:
-        return corrected(scene, corrections, self.eraser.analyst.locator)
-
-    def prepare(self, photo: Pixels) -> None:
+    def prepare(self, photo: Pixels) -> list[str]:
+        """Do all that needs no mask. Returns the kinds of object in the photo."""
         self.eraser.analyst.prepare(Photo(photo))
+        return self.eraser.analyst.selector(photo).names()
 
-    def pick(self, photo: Pixels, x: int, y: int) -> Mask:
-        return self.eraser.analyst.locator.segmenter.pick(photo, x, y)
+    def pick_at(self, photo: Pixels, x: int, y: int) -> list[Pick]:
+        chain = (selector := self.eraser.analyst.selector(photo)).at(x, y)
+        return _with_belongings(selector, [Pick(chain[0], chain[1:])] if chain else [])
 
-    def outline(self, photo: Pixels, box: Box) -> Mask:
-        return self.eraser.analyst.locator.segmenter.outline(photo, [box])[0]
+    def pick_inside(self, photo: Pixels, line: Mask) -> list[Pick]:
+        inside = (selector := self.eraser.analyst.selector(photo)).inside(line)
+        return _with_belongings(selector, [Pick(inside)] if inside else [])
+
+    def pick_named(self, photo: Pixels, name: str) -> list[Pick]:
+        objects = (selector := self.eraser.analyst.selector(photo)).named(name)
+        return _with_belongings(selector, [Pick(each) for each in objects])
 
     def sketch(self, photo: Pixels, mask: Mask) -> Image.Image:
         canvas = Canvas(photo, Scene(Photo(photo), mask).labels)
@@ -65,8 +81,11 @@ class Host:
 
     @cached_property
     def _similarity(self) -> "Similarity":
-        import torch
-
+        from eraselora.models.loading import CPU
         from eraselora.research.evaluation.similarity import Similarity
 
-        return Similarity(DINOV2, torch.device("cpu"))
+        return Similarity(DINOV2, CPU)
+
+
+def _with_belongings(selector: Selector, picks: list[Pick]) -> list[Pick]:
+    return picks + [Pick(thing, owner=pick) for pick in picks for thing in selector.belongings(pick.object)]

@@ -14,7 +14,7 @@ REDRAW_SECONDS = 0.3
 @dataclass
 class Monitor:
     photo: Pixels
-    _losses: list[dict[str, float]] = field(default_factory=list)
+    losses: list[dict[str, float]] = field(default_factory=list)
     _maps: str = ""
     _stage: tuple[str, int, float] = ("", 0, 0.0)  # its name, and the step and time of its first event
     _drawn: float = 0.0
@@ -23,7 +23,7 @@ class Monitor:
         """Note an event, and say whether the page should be redrawn."""
         now = time.monotonic()
         if event.losses:
-            self._losses.append(event.losses)
+            self.losses.append(event.losses)
         if event.tag_maps:
             self._maps = fragments.tag_maps(event.tag_maps, self.photo)
         if event.stage != self._stage[0]:
@@ -43,4 +43,4 @@ class Monitor:
         )
 
     def charts(self) -> str:
-        return fragments.loss_curves(self._losses) + self._maps
+        return fragments.loss_curves(self.losses) + self._maps

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import logging
 import os
 import re
 import secrets
@@ -78,8 +79,12 @@ class ShareStore:
         with self._counting:
             if self.sweep() + content.tell() > self.capacity:
                 raise EraseError("The store of links is full; download the result, or try again later.")
-            files.make_folder(self.folder)
-            files.write_bytes(self._path(share_id), content.getvalue())
+            try:
+                files.make_folder(self.folder)
+                files.write_bytes(self._path(share_id), content.getvalue())
+            except EraseError as error:  # its sentence names a folder, which is the operator's business
+                logging.getLogger(__name__).error("%s", error)
+                raise EraseError("This server cannot store links just now; download the result.") from error
         return share_id, key
 
     def open(self, share_id: str) -> Share:
@@ -96,11 +101,20 @@ class ShareStore:
         )
 
     def delete(self, share_id: str, key: str) -> None:
-        if not secrets.compare_digest(self._record(share_id)["key_hash"], _hash(key)):
+        """Returns only if the record is gone."""
+        path = self._path(share_id)
+        try:
+            if not secrets.compare_digest(_read(path)["key_hash"], _hash(key)):
+                raise EraseError(
+                    "Only the maker of this link can delete it, with the private link they were given."
+                )
+            path.unlink()
+        except FileNotFoundError:
+            pass
+        except (OSError, zipfile.BadZipFile, KeyError) as error:
             raise EraseError(
-                "Only the maker of this link can delete it, with the private link they were given."
-            )
-        self._path(share_id).unlink(missing_ok=True)
+                "The link could not be deleted just now, and may still be public; try again."
+            ) from error
 
     def sweep(self) -> int:
         """Delete what has expired, and return the size of the rest."""
@@ -116,8 +130,7 @@ class ShareStore:
     def _record(self, share_id: str) -> dict[str, Any]:
         path = self._path(share_id)
         try:
-            with zipfile.ZipFile(path) as archive:
-                record = json.loads(archive.read("record.json"))
+            record = _read(path)
         except (OSError, zipfile.BadZipFile, KeyError) as error:
             raise EraseError(_GONE) from error
         if record["version"] > VERSION:
@@ -131,6 +144,11 @@ class ShareStore:
         if not _ID.fullmatch(share_id):
             raise EraseError(_GONE)
         return self.folder / f"{share_id}.zip"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("record.json"))
 
 
 def _cleaned(photo: Photo) -> Photo:

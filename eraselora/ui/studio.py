@@ -1,30 +1,32 @@
 """Where each stage of the pipeline runs: on the CPU up to the draft, and the rest in one GPU call."""
 
-import html
 import math
-import re
 import tempfile
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
-import gradio as gr
-
-from eraselora import EraseError, Eraser, Progress, Result, Scene
-from eraselora.formats.photos.masks import check_mask
+from eraselora import Adapter, EraseError, Eraser, Progress, Result, Scene
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.models.apart import Apart
-from eraselora.ui import ON_ZEROGPU, zerogpu
+from eraselora.ui import ON_ZEROGPU, host, zerogpu
 from eraselora.ui.choices import Choices
-from eraselora.ui.host import Host, Step
-from eraselora.ui.visit import Work
+from eraselora.ui.host import Host, Work
 
 SKETCH_SIDE = 768
+SAMPLES = 3  # from one GPU call, since a visitor may have only that one
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: list[Result]  # one for each method
+    stand_in: bool = False  # it is only the draft, because the GPU call failed
+
 
 Event = Work | Progress | str  # a string says what is being waited for
 Stage = Generator[Event, None, tuple[Work, list[Result]]]
@@ -45,7 +47,8 @@ class Studio:
         large, models = eraser.profile in ("gpu", "paper"), eraser.models
         if large or ON_ZEROGPU:
             same = {"layout": models.layout, "ranker": models.ranker} if large else vars(models)
-            small = Eraser("cpu", **same | vars(eraser.recipe) | {"backbone": None, "method": "draft"})
+            settings: dict[str, Any] = same | vars(eraser.recipe) | {"backbone": None, "method": "draft"}
+            small = Eraser("cpu", **settings)
         else:
             small = eraser
         cpu = cast(Host, Apart(partial(Host, small))) if ON_ZEROGPU else Host(small)
@@ -55,92 +58,92 @@ class Studio:
 
     def break_down(self, work: Work) -> Work:
         """The work with a scene."""
-        check_mask(work.mask)
-        for scene in self.cpu.stream(work, []):
-            work = work.with_scene(cast(Scene, scene), settled=not self._looks_again)
-        return work
+        if work.scene is not None:
+            return work
+        (scene,) = self.cpu.stream(work, [])
+        return replace(work, scene=cast(Scene, scene), settled=not self._looks_again)
 
-    def erase(self, work: Work, choices: Choices, job: str) -> Iterator[Event]:
-        """Each new state of the work, with progress between them. The last one has the result."""
-        work = replace(work, result=None, choices=choices, stand_in=False)
+    def is_final(self, scene: Scene) -> bool:
+        """Whether a saved scene has had the best analysis that there is here."""
+        return not self._looks_again or scene.models.get("reasoner") == self.eraser.analyst.names["reasoner"]
+
+    def erase(
+        self, work: Work, choices: Choices, job: str, adapter: Adapter | None = None
+    ) -> Generator[Event | Outcome, None, None]:
+        """Each better analysis, progress, and last the outcome. With `adapter`, nothing is trained."""
         if not self.eraser.engine(choices.method).needs_gpu:
-            work, (result,) = yield from self._on_cpu(work, [choices], job)
-            yield replace(work, result=result)
+            yield Outcome((yield from self._on_cpu(work, [choices], job, adapter=adapter))[1])
             return
         work, (draft,) = yield from self._on_cpu(work, [replace(choices, method="draft")], job)
         try:
-            work, (result,) = yield from self._on_gpu(work, [choices], job, draft)
-            yield replace(work, result=result)
+            yield Outcome((yield from self._on_gpu(work, [choices], job, draft, adapter))[1])
         except EraseError as error:
             note = f"This is only the draft, because the adaptation could not run ({str(error).strip('. ')})."
-            yield replace(work, result=replace(draft, notes=[note, *draft.notes]), stand_in=True)
+            yield Outcome([replace(draft, notes=[note, *draft.notes])], stand_in=True)
 
     def compare(
         self, work: Work, choices: Choices, methods: Sequence[str], job: str
-    ) -> Iterator[Event | dict[str, Result]]:
-        """The work with what was learnt on the way, and last each method's result. At most one GPU call."""
-        if not self.eraser.engine(choices.method).needs_gpu:
-            runs = [replace(choices, exclusion=True, method=name) for name in methods]
-            _, drafts = yield from self._on_cpu(work, runs, job)
-            yield dict(zip(methods, drafts, strict=True))
+    ) -> Generator[Event | Outcome, None, None]:
+        """`erase` by several methods, in at most one GPU call."""
+        runs = [replace(choices, method=name) for name in methods]
+        if not any(self.eraser.engine(name).needs_gpu for name in methods):
+            yield Outcome((yield from self._on_cpu(work, runs, job))[1])
             return
-        done = (
-            {choices.method: work.result}
-            if work.result and work.choices == choices and not work.stand_in
-            else {}
-        )
-        waiting = [name for name in methods if name not in done]
-        work, drafts = yield from self._on_cpu(work, [] if done else [replace(choices, method="draft")], job)
-        work, results = yield from self._on_gpu(
-            work, [replace(choices, method=name) for name in waiting], job, *drafts
-        )
-        by_method = dict(zip(waiting, results, strict=True)) | done
-        if not done:
-            yield replace(work, result=by_method[choices.method], choices=choices, stand_in=False)
-        yield by_method
+        drafting = [replace(choices, method="draft")] * ("eraselora" in methods)
+        work, drafts = yield from self._on_cpu(work, drafting, job)
+        yield Outcome((yield from self._on_gpu(work, runs, job, drafts[0] if drafts else None))[1])
 
     def finish_now(self, job: str) -> None:
         self._signal(job).touch()
 
-    def _on_cpu(self, work: Work, runs: Sequence[Choices], job: str) -> Stage:
-        check_mask(work.mask)
+    def _on_cpu(self, work: Work, runs: Sequence[Choices], job: str, **options: Any) -> Stage:
         if work.scene is None:
             small = proxy(work.photo.rgb, SKETCH_SIDE)
             yield Progress("draft", 0, 1, self.cpu.sketch(small, resize_mask(work.mask, size_of(small))))
             yield "Finding the objects in the photo"
-        steps = self.cpu.stream(replace(work, result=None), runs, finish_now=self._signal(job).exists)
-        return (yield from self._follow(steps, work, job, settled=not self._looks_again))
+        events = self.cpu.stream(
+            replace(work, settled=True), runs, finish_now=self._signal(job).exists, **options
+        )
+        return (yield from self._follow(events, work, job, settled=not self._looks_again))
 
-    def _on_gpu(self, work: Work, runs: Sequence[Choices], job: str, draft: Result | None = None) -> Stage:
+    def _on_gpu(
+        self,
+        work: Work,
+        runs: Sequence[Choices],
+        job: str,
+        draft: Result | None = None,
+        adapter: Adapter | None = None,
+    ) -> Stage:
         """Raises EraseError unless every run gave its result."""
         yield "Waiting for a GPU" if ON_ZEROGPU else "Preparing the model"
-        sent = replace(work, result=None, scene=work.scene if work.settled else None)
-        try:
-            steps = self._run_on_gpu(sent, runs, job, draft and replace(draft, runners_up=()))
-            work, results = yield from self._follow(steps, work, job, settled=True)
-        except gr.Error as error:  # how ZeroGPU refuses, and how it reports a worker's death
-            raise EraseError(
-                html.unescape(re.sub(r"<[^>]*>", "", f"{error.title}: {error.message}"))
-            ) from error
+        events = self._run_on_gpu(
+            work, runs, adapter, job, draft and replace(draft, runners_up=(), adapter=None)
+        )
+        work, results = yield from self._follow(events, work, job, settled=True)
         if len(results) < len(runs):
             raise EraseError("the job ended without a result")
         return work, results
 
     def _follow(
-        self, steps: Generator[Step | EraseError | str, None, None], work: Work, job: str, *, settled: bool
+        self,
+        events: Generator[host.Event | EraseError | str, None, None],
+        work: Work,
+        job: str,
+        *,
+        settled: bool,
     ) -> Stage:
         results, failure = [], None
         try:
-            with closing(steps):
-                for step in steps:
-                    if isinstance(step, Scene):
-                        yield (work := work.with_scene(step, settled=settled))
-                    elif isinstance(step, Result):
-                        results.append(replace(step, original=work.photo))
-                    elif isinstance(step, EraseError):
-                        failure = step
+            with closing(events):
+                for event in events:
+                    if isinstance(event, Scene):
+                        yield (work := replace(work, scene=replace(event, photo=work.photo), settled=settled))
+                    elif isinstance(event, Result):
+                        results.append(replace(event, original=work.photo))
+                    elif isinstance(event, EraseError):
+                        failure = event
                     else:
-                        yield step
+                        yield event
         finally:
             self._signal(job).unlink(missing_ok=True)
         if failure:
@@ -150,19 +153,25 @@ class Studio:
     def _signal(self, job: str) -> Path:
         return Path(self._signals.name, job)
 
-    def _seconds(self, work: Work, runs: Sequence[Choices], *_: object) -> int:
-        recipes = (self.eraser.recipe.changed(**choices.recipe_changes()) for choices in runs)
-        return zerogpu.declared_seconds(*recipes, analysis=work.scene is None)
+    def _seconds(self, work: Work, runs: Sequence[Choices], adapter: Adapter | None, *_: object) -> int:
+        changes = (choices.recipe_changes() | ({"steps": 0} if adapter else {}) for choices in runs)
+        recipes = [self.eraser.recipe.changed(**each) for each in changes]
+        return zerogpu.declared_seconds(*recipes, analysis=not work.settled, samples=_samples(runs))
 
     def _gpu_job(
-        self, work: Work, runs: Sequence[Choices], job: str, draft: Result | None
-    ) -> Generator[Step | EraseError | str, None, None]:
-        allowed = self._seconds(work, runs) - zerogpu.COLD_START_SECONDS if ON_ZEROGPU else math.inf
-        options = {"draft": draft, "previews": len(runs) == 1, "deadline": time.monotonic() + allowed}
+        self, work: Work, runs: Sequence[Choices], adapter: Adapter | None, job: str, draft: Result | None
+    ) -> Generator[host.Event | EraseError | str, None, None]:
+        allowed = self._seconds(work, runs, adapter) - zerogpu.COLD_START_SECONDS if ON_ZEROGPU else math.inf
+        options = {"draft": draft, "adapter": adapter, "previews": len(runs) == 1, "samples": _samples(runs)}
+        timing = {"deadline": time.monotonic() + allowed, "finish_now": self._signal(job).exists}
         try:
             with self._gpu_busy:  # a cancelled job may still be taking its adapter off
-                if work.scene is None:
+                if not work.settled:
                     yield "Looking again, with the large models"
-                yield from self._gpu.stream(work, runs, finish_now=self._signal(job).exists, **options)
+                yield from self._gpu.stream(work, runs, **options, **timing)
         except EraseError as error:
             yield error  # raising would cost the next visitor a cold worker
+
+
+def _samples(runs: Sequence[Choices]) -> int:
+    return SAMPLES if len(runs) == 1 else 1

@@ -1,13 +1,17 @@
 """Running a generator on a Space's shared GPU. Anywhere else it just runs."""
 
-import contextvars
+import html
+import logging
 import math
-import threading
+import re
 from collections.abc import Callable, Generator
 from typing import TypeVar
 
+import gradio as gr
+
 from eraselora.fill.engines import engine_named
 from eraselora.ui import ON_ZEROGPU
+from eraselora.values.errors import EraseError
 from eraselora.values.settings import Recipe
 
 Event = TypeVar("Event")
@@ -17,30 +21,39 @@ COLD_START_SECONDS = 10
 ANALYSIS_SECONDS = 12
 FIXED_SECONDS = 6  # the draft, encoding, previews and pasting
 STEP_SECONDS = 0.15  # of either kind, at 512 px
+USUAL_LIMIT = 60  # with the card's 1.5 multiplier, more might not fit what is left of a visitor's 120
 
 
-def declared_seconds(*recipes: Recipe, analysis: bool) -> int:
-    """The default comes to under 60, which with the card's 1.5 multiplier fits a visitor's 120."""
-    work = STEP_SECONDS * sum(engine_named(each.method).gpu_steps(each) for each in recipes)
-    return math.ceil(COLD_START_SECONDS + ANALYSIS_SECONDS * analysis + FIXED_SECONDS + work)
+def declared_seconds(*recipes: Recipe, analysis: bool, samples: int = 1) -> int:
+    """Samples beyond the first get only what is left under the usual limit."""
+
+    def seconds(count: int) -> int:
+        steps = sum(engine_named(each.method).gpu_steps(each.changed(samples=count)) for each in recipes)
+        return math.ceil(
+            COLD_START_SECONDS + ANALYSIS_SECONDS * analysis + FIXED_SECONDS + STEP_SECONDS * steps
+        )
+
+    return max(seconds(1), min(seconds(samples), USUAL_LIMIT))
 
 
 def on_gpu(
     job: Callable[..., Generator[Event, None, None]], duration: Callable[..., int]
 ) -> Callable[..., Generator[Event, None, None]]:
+    """However the call fails, it raises EraseError."""
     if ON_ZEROGPU:
         import spaces
 
         job = spaces.GPU(duration=duration, size="large")(job)
 
     def run(*arguments: object) -> Generator[Event, None, None]:
-        events = job(*arguments)
         try:
-            for event in events:  # noqa: UP028  (`yield from` would close it right here)
-                yield event
-        finally:
-            # Closing waits for the worker's next step, and Gradio closes generators on its event
-            # loop: done here, one visitor's Cancel would freeze the page for everyone.
-            threading.Thread(target=contextvars.copy_context().run, args=[events.close]).start()
+            yield from job(*arguments)
+        except gr.Error as error:  # how ZeroGPU refuses, and how it reports a worker's death
+            raise EraseError(
+                html.unescape(re.sub(r"<[^>]*>", "", f"{error.title}: {error.message}"))
+            ) from error
+        except Exception as error:  # its scheduler is down, say. The message may hold an address
+            logging.getLogger(__name__).exception("The GPU call failed.")
+            raise EraseError(f"the GPU call failed with {type(error).__name__}") from error
 
     return run

@@ -42,7 +42,9 @@ def clean_tags(texts: Iterable[str]) -> list[str]:
 
 def read_tags(texts: Iterable[str], most: int, note: Callable[[str], object]) -> list[str]:
     """Tags as someone wrote them, several to a text. `note` is told of each that is cut or dropped."""
-    written = [each.strip() for text in texts for each in re.split("[,;\n\u060c\u3001\uff0c]", text) if each.strip()]
+    written = [
+        each.strip() for text in texts for each in re.split("[,;\n\u060c\u3001\uff0c]", text) if each.strip()
+    ]
     for text in written:
         if not _words(text):
             note(f'The tag "{text[:MAX_TAG_LENGTH]}" was dropped, since it has no word in it.')

@@ -53,7 +53,7 @@ def _from_folder(
         )
     for frame, path in zip(frames, paths, strict=False):
         try:
-            yield frame, read_mask(path, frame.pixels.shape, invert=invert, may_be_empty=True)
+            yield frame, read_mask(path, frame.pixels, invert=invert, may_be_empty=True)
         except EraseError as error:
             raise EraseError(f"{path.name}: {error}") from error
 
@@ -62,7 +62,7 @@ def _tracked(
     eraser: Eraser, frames: Iterator[Frame], path: Path, invert: bool
 ) -> Iterator[tuple[Frame, Mask]]:
     first = next(frames)
-    mask = read_mask(path, first.pixels.shape, invert=invert)
+    mask = read_mask(path, first.pixels, invert=invert)
     from eraselora.models.loading import choose_device
     from eraselora.video.tracking import Tracker
 

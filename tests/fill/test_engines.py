@@ -53,15 +53,18 @@ def test_in_a_video(scene, tmp_path):
 
 def test_on_the_page(ball_files, tmp_path, monkeypatch):
     monkeypatch.setenv("ERASELORA_SHARE_DIR", str(tmp_path / "shares"))
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
     monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "False")
     studio = Studio.around(offline.eraser(method="toy"))
     app, address, _ = launch(studio, prevent_thread_lock=True, server_port=free_port(), quiet=True)
     client = Client(address, verbose=False, download_files=tmp_path)
     try:
-        (menu,) = (
-            each["props"] for each in client.config["components"] if each["props"].get("label") == "Method"
+        (facts,) = (
+            each["props"]["props"]["facts"]
+            for each in client.config["components"]
+            if each["props"].get("props")
         )
-        assert ["Violet paint", "toy"] in menu["choices"]
+        assert facts["methods"]["toy"] == "Violet paint"
         result = client.predict(*map(handle_file, ball_files), api_name="/erase")
         assert painted(Image.open(result), Image.open(ball_files[1]))
     finally:

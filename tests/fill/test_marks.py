@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 from eraselora.compose.canvas import Canvas
 from eraselora.formats.photos.read import read_photo
@@ -14,7 +15,7 @@ from harness import drawn, offline
 
 
 def example(name):
-    return read_photo(ASSETS / f"examples/{name}.jpg").rgb
+    return read_photo(ASSETS / "examples/tower.jpg").rgb if name == "tower" else getattr(data, name)()
 
 
 def ink(shape, draw):

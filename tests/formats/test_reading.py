@@ -84,8 +84,8 @@ MASKS = {
 @pytest.mark.parametrize("name", MASKS)
 def test_masks_as_people_make_them(tmp_path, name):
     Image.fromarray(MASKS[name]).save(tmp_path / name)
-    assert np.array_equal(read_mask(tmp_path / name, PHOTO.shape), MASK)
+    assert np.array_equal(read_mask(tmp_path / name, PHOTO), MASK)
 
 
 def test_a_smaller_copy_of_the_mask_is_enlarged():
-    assert (read_mask(Image.fromarray(GREY).reduce(2), PHOTO.shape) != MASK).sum() < 0.06 * MASK.sum()
+    assert (read_mask(Image.fromarray(GREY).reduce(2), PHOTO) != MASK).sum() < 0.06 * MASK.sum()

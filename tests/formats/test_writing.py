@@ -37,10 +37,16 @@ def round_trip(source, name=None):
     return Image.open(output)
 
 
-def camera_exif(orientation=1):
+def camera_exif(orientation=1, *, owner=False):
     exif = Image.Exif()
     exif.update({Base.Model: "Model 7", Base.Orientation: orientation})
     exif[IFD.Exif] = {Base.DateTimeOriginal: "2020:01:02 03:04:05", Base.MakerNote: SECRET}
+    if owner:
+        exif.update({Base.Artist: "Owner", Base.Copyright: "Owner", Base.ImageDescription: "Owner's garden"})
+        serials = dict.fromkeys(
+            (Base.CameraOwnerName, Base.BodySerialNumber, Base.LensSerialNumber), "Owner 1"
+        )
+        exif[IFD.Exif] |= serials | {Base.UserComment: b"ASCII\0\0\0Owner"}
     exif[IFD.GPSInfo] = {1: "N", 2: (48.0, 51.0, 24.0)}
     return exif
 

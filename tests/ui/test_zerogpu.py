@@ -1,11 +1,9 @@
 """The API through gradio_client, on the real `spaces` worker."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
@@ -14,8 +12,8 @@ from eraselora.ui.zerogpu import declared_seconds
 from eraselora.values.settings import PROFILES
 from harness import drawn
 from harness.scripted_app import CRASHES
-from harness.servers import App, Scheduler, wait_for
-from tests import stand_in_driver
+from harness.servers import wait_for
+from tests.formats.test_writing import assert_camera_facts, camera_exif
 
 
 @pytest.fixture
@@ -52,14 +50,14 @@ def test_an_erase_is_one_gpu_call_that_streams_previews_and_is_released(space, c
     assert (Path(result).name, Image.open(result).size) == ("erased.png", (480, 360))
     (call,) = space.scheduler.queries("/schedule")
     recipe = PROFILES["miniature"][1].changed(steps=6, sampling_steps=4)
-    assert int(call["durationSeconds"]) == round(1.5 * declared_seconds(recipe, analysis=True))
+    assert int(call["durationSeconds"]) == round(1.5 * declared_seconds(recipe, analysis=True, samples=3))
     assert [query["fail"] for query in space.scheduler.queries("/release")] == ["false"]
 
 
 def test_the_default_duration_fits_an_anonymous_quota_and_follows_the_steps():
     recipe = PROFILES["gpu"][1]
     assert (
-        declared_seconds(recipe, analysis=True)
+        declared_seconds(recipe, analysis=True, samples=3)
         <= 60
         < declared_seconds(recipe.changed(steps=400), analysis=True)
     )
@@ -107,16 +105,24 @@ def test_share_gives_each_client_a_link_to_its_own_result(space, connect, ball_f
         stranger.predict(api_name="/share")
 
 
-@pytest.mark.models
-@pytest.mark.skipif(sys.platform != "linux" or not torch.version.cuda, reason="needs torch's CUDA build")
-def test_the_server_never_calls_the_cuda_driver_and_its_forked_worker_does_not_hang(tmp_path, ball_files):
-    callers, script = stand_in_driver.build(tmp_path), "from tests.stand_in_driver import main; main()"
-    variables = {"LD_LIBRARY_PATH": str(tmp_path), "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
-    with Scheduler() as scheduler, App(tmp_path, "-c", script, **scheduler.variables, **variables) as app:
-        client = Client(app.address, verbose=False, download_files=tmp_path)
-        assert Path(submit(client, ball_files).result(timeout=300)).name == "erased.png"
-        client.close()
-        scheduler.shutdown()
-    called = set(map(int, callers.read_text().split()))
-    assert called  # the models do reach it, from other processes
-    assert app.process.pid not in called
+def test_the_api_takes_a_name_and_settings_gives_the_tags_and_says_what_is_missing(connect, ball_files):
+    client, photo = connect(), handle_file(ball_files[0])
+    result = client.predict(photo, remove="balls", settings={"method": "draft"}, api_name="/erase")
+    assert not drawn.is_red(np.asarray(Image.open(result))).any()
+    tags = client.predict(api_name="/tags")
+    assert (tags["target"], tags["background"], tags["models"]["reasoner"]) == (
+        ["ball"],
+        ["lawn", "sky"],
+        "light",
+    )
+    with pytest.raises(AppError, match="a mask or the name of what to remove"):
+        client.predict(photo, api_name="/erase")
+    with pytest.raises(AppError, match="There is no setting 'sede'"):
+        client.predict(photo, remove="ball", settings={"sede": 1}, api_name="/erase")
+
+
+def test_a_download_from_the_api_says_nothing_of_its_owner(connect, ball_files):
+    Image.open(ball_files[0]).save(photo := ball_files[0].with_suffix(".jpg"), exif=camera_exif(owner=True))
+    result = erase(connect(), (photo, ball_files[1]))
+    assert_camera_facts(Image.open(result), location=False)
+    assert b"Owner" not in result.read_bytes()

@@ -42,7 +42,8 @@ class RegionReader:
         chances = self.model.lm_head(last).float().softmax(dim=1)
         votes = torch.stack([chances[:, self._first_tokens(words)].sum(dim=1) for words in choices], dim=1)
         return [
-            choices[int(row.argmax())][0] if row.max() > max(LIKELY, CLEAR * row.sum()) else "" for row in votes
+            choices[int(row.argmax())][0] if row.max() > max(LIKELY, CLEAR * row.sum()) else ""
+            for row in votes
         ]
 
     @torch.no_grad()

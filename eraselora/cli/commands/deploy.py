@@ -5,7 +5,7 @@ import subprocess
 from argparse import Namespace
 from pathlib import Path
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Volume
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, SpaceHardware, Volume
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
@@ -14,7 +14,7 @@ from eraselora.values.examples import EXAMPLES
 from eraselora.values.settings import ASSETS, SD35_MEDIUM
 
 TOKEN_VARIABLE = "ERASELORA_SPACE_TOKEN"  # not the one that deploys: a Space needs only to read
-ZEROGPU = "zero-a10g"
+ZEROGPU = SpaceHardware.ZERO_A10G
 ALLOWED = (
     *("README.md", "LICENSE", "app.py", "requirements.txt", "assets/examples/CREDITS.md"),
     *("eraselora/**/*.py", "eraselora/ui/static/*.*", "eraselora/ui/texts/*.*"),
@@ -39,7 +39,9 @@ def run(arguments: Namespace) -> None:
         if not arguments.dry_run:
             _publish(name, root, paths, token, private=arguments.private)
     except (HfHubHTTPError, HFValidationError, OSError) as error:
-        raise EraseError(f"Cannot deploy ({first_line(error)}); check the name and `hf auth login`.") from error
+        raise EraseError(
+            f"Cannot deploy ({first_line(error)}); check the name and `hf auth login`."
+        ) from error
     print("Nothing was sent." if arguments.dry_run else f"Deployed: https://huggingface.co/spaces/{name}")
 
 
@@ -63,7 +65,7 @@ def _publish(name: str, root: Path, paths: list[str], token: str, *, private: bo
     hub.create_bucket(f"{name}-shares", private=True, exist_ok=True)
     hub.set_space_volumes(name, [Volume(type="bucket", source=f"{name}-shares", mount_path="/data")])
     ours = (path for path in hub.list_repo_files(name, repo_type="space") if path.startswith("eraselora/"))
-    changes = [
+    changes: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationDelete(path) for path in ours if path not in paths),
         *(CommitOperationAdd(path, root / path) for path in paths),
     ]

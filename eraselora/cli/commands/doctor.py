@@ -16,7 +16,7 @@ from eraselora.values.errors import first_line
 from eraselora.values.examples import EXAMPLES, example_files
 from eraselora.values.plans import PLANS, plan_for
 
-TRIAL = {"steps": 4, "sampling_steps": 4}
+TRIAL_STEPS = 4
 READY = ("a local folder", "downloaded", "will download")
 
 
@@ -27,7 +27,13 @@ def run(arguments: Namespace) -> None:
     print(f"token: {'set' if get_token() else 'none; only gated models need one'}")
     eraser = Eraser(**settings_of(arguments))
     print(f"profile: {eraser.profile}" + (f", {eraser.plan}" if eraser.plan else ""))
-    roles = ["reasoner"] * (not eraser.models.server) + ["locator", "segmenter", "layout", "ranker", "backbone"]
+    roles = ["reasoner"] * (not eraser.models.server) + [
+        "locator",
+        "segmenter",
+        "layout",
+        "ranker",
+        "backbone",
+    ]
     names = {role: name for role in roles if (name := getattr(eraser.models, role)) not in (None, "seg4diff")}
     states = {role: _state(name) for role, name in names.items()}
     for role, state in states.items():
@@ -37,7 +43,8 @@ def run(arguments: Namespace) -> None:
     if eraser.models.backbone:
         eraser.load()
         started = time.perf_counter()
-        result = eraser.erase(eraser.analyse(*example_files(next(iter(EXAMPLES)))), **TRIAL)
+        scene = eraser.analyse(*example_files(next(iter(EXAMPLES))))
+        result = eraser.erase(scene, steps=TRIAL_STEPS, sampling_steps=TRIAL_STEPS)
         print(f"\nA short erase of an example worked, in {time.perf_counter() - started:.0f} s.")
         print_report(result)
 

@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
         scene, eraser = _saved_scene(arguments), Eraser(**settings_of(arguments))
     else:
         photo = read_photo(arguments.image)
-        mask = read_mask(arguments.mask, photo.rgb.shape, invert=arguments.invert_mask)
+        mask = read_mask(arguments.mask, photo.rgb, invert=arguments.invert_mask)
         eraser = Eraser(**settings_of(arguments))
         eraser.load()
         scene = eraser.analyse_marked(photo, mask)
@@ -64,7 +64,7 @@ def _saved_scene(arguments: Namespace) -> Scene:
     other_photo = arguments.image and not np.array_equal(read_photo(arguments.image).rgb, scene.photo.rgb)
     if other_photo or (
         arguments.mask
-        and (read_mask(arguments.mask, scene.mask.shape, invert=arguments.invert_mask) != scene.mask).any()
+        and (read_mask(arguments.mask, scene.photo.rgb, invert=arguments.invert_mask) != scene.mask).any()
     ):
         raise EraseError(f"{arguments.scene} was made from another photo or mask; analyse these again.")
     return scene

@@ -40,7 +40,8 @@ def run(arguments: Namespace) -> None:
 def _plan(arguments: Namespace, dataset: Dataset) -> Plan:
     chosen, toy = choose_tables(arguments.preset), dataset.layout == MINIATURE
     defaults: dict[str, Any] = {"profile": "paper", **presets.AS_PUBLISHED} if chosen else {}
-    eraser = Eraser(**defaults | ({"profile": "miniature"} if toy else {}) | settings_of(arguments))
+    defaults |= {"profile": "miniature"} if toy else {}
+    eraser = Eraser(**defaults | settings_of(arguments))
     base = Run(eraser.models, eraser.recipe)
     features = arguments.features or (presets.DINOV3 if chosen and not toy else DINOV2)
     rows = choose_rows(base, arguments.methods, chosen, arguments.outputs)

@@ -46,7 +46,7 @@ def _erase_all(arguments: Namespace, photos: list[Path]) -> list[str]:
                 continue
             files.check_output(output, [path, mask])
             photo = read_photo(path)
-            marked = read_mask(mask, photo.rgb.shape, invert=arguments.invert_mask)
+            marked = read_mask(mask, photo.rgb, invert=arguments.invert_mask)
         except (EraseError, OSError) as error:
             complain(f"{path.name}: {error}")
             failed.append(path.name)

@@ -4,7 +4,8 @@ import struct
 from enum import IntEnum
 from xml.etree import ElementTree
 
-from PIL import Image, IptcImagePlugin
+from PIL import IptcImagePlugin
+from PIL.ImageFile import ImageFile
 
 
 class Audience(IntEnum):
@@ -47,7 +48,7 @@ for _prefix, _address in _SPACES.items():
     ElementTree.register_namespace(_prefix, _address)
 
 
-def safe_captions(image: Image.Image, audience: Audience) -> tuple[bytes, bytes]:
+def safe_captions(image: ImageFile, audience: Audience) -> tuple[bytes, bytes]:
     """An XMP packet and an IPTC record; either may be empty."""
     try:
         xmp = ElementTree.fromstring((image.info.get("xmp") or b"").rstrip(b"\0"))
@@ -73,7 +74,9 @@ def _people(xmp: ElementTree.Element) -> set[str]:
 
 
 def _xmp(xmp: ElementTree.Element, audience: Audience, people: set[str]) -> bytes:
-    fields = (field.split(":") for level, names in _XMP.items() if level <= audience for field in names.split())
+    fields = (
+        field.split(":") for level, names in _XMP.items() if level <= audience for field in names.split()
+    )
     allowed = {f"{{{_SPACES[prefix]}}}{name}" for prefix, name in fields}
 
     def is_allowed(name: str) -> bool:
@@ -92,7 +95,7 @@ def _xmp(xmp: ElementTree.Element, audience: Audience, people: set[str]) -> byte
     return ElementTree.tostring(packet, "utf-8")
 
 
-def _iptc(image: Image.Image, audience: Audience, people: set[str]) -> bytes:
+def _iptc(image: ImageFile, audience: Audience, people: set[str]) -> bytes:
     allowed = {(2, number) for level, numbers in _IPTC.items() if level <= audience for number in numbers}
     try:
         fields = IptcImagePlugin.getiptcinfo(image) or {} if allowed else {}

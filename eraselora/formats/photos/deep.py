@@ -58,7 +58,9 @@ def encode(samples: np.ndarray, bits: int, format: str, metadata: Metadata) -> b
     if format == "HEIF":
         heif = pillow_heif.from_bytes(f"{mode};16", samples.shape[1::-1], samples.tobytes())
         heif.info["icc_profile"] = profile
-        heif.save(content := io.BytesIO(), quality=92, exif=exif, xmp=metadata.xmp or None, **metadata.options)
+        heif.save(
+            content := io.BytesIO(), quality=92, exif=exif, xmp=metadata.xmp or None, **metadata.options
+        )
         return content.getvalue()
 
     settings = []

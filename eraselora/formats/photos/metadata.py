@@ -10,6 +10,7 @@ from typing import Any
 
 from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import IFD, Base
+from PIL.ImageFile import ImageFile
 
 from eraselora.formats.photos.captions import Audience, safe_captions
 
@@ -56,7 +57,7 @@ class Metadata:
         return exif.tobytes() if exif else None
 
 
-def read_metadata(image: Image.Image, content: bytes, size: tuple[int, int], audience: Audience) -> Metadata:
+def read_metadata(image: ImageFile, content: bytes, size: tuple[int, int], audience: Audience) -> Metadata:
     """`size` is the upright size."""
     format, info = "JPEG" if image.format == "MPO" else image.format or "PNG", image.info
     exif, captions = _safe_exif(image, size, audience), safe_captions(image, audience)

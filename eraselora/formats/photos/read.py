@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
+from PIL.ImageFile import ImageFile
 from pillow_heif import register_heif_opener
 
 from eraselora.formats import files
@@ -67,7 +68,7 @@ def decode_photo(content: bytes, name: str) -> Photo:
 
 
 @contextmanager
-def open_image(content: bytes, name: str) -> Iterator[Image.Image]:
+def open_image(content: bytes, name: str) -> Iterator[ImageFile]:
     """Open a file within the limits. Whatever fails to decode in the block becomes one sentence."""
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):

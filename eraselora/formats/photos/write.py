@@ -60,7 +60,7 @@ def encode(photo: Photo, pixels: Pixels, changed: Mask, format: str | None, audi
     with open_image(photo.file, "The photo") as image:
         metadata = read_metadata(image, photo.file, size_of(pixels), audience)
         format, bits = format or own_format(photo), deep.bit_depth(image, photo.file)
-        metadata.lossless &= photo.format not in ("JPEG", "HEIF", "AVIF")
+        metadata.lossless &= photo.format == metadata.format or photo.format not in ("JPEG", "HEIF", "AVIF")
         if format != metadata.format:
             metadata.options = {}
         if bits > 8 and format in deep.FORMATS:
@@ -73,13 +73,6 @@ def encode(photo: Photo, pixels: Pixels, changed: Mask, format: str | None, audi
         else:
             merged = merged_image(ImageOps.exif_transpose(image), pixels, changed)
     return _encode_image(merged, format, metadata)
-
-
-def anonymous(photo: Photo) -> Photo:
-    """The same pixels, in a file that is safe to hand to anyone. It is a PNG, since that loses nothing."""
-    nowhere = np.zeros(photo.rgb.shape[:2], bool)
-    content = encode(photo, photo.rgb, nowhere, "PNG", Audience.ANYONE)
-    return Photo(photo.rgb, content, photo.alpha, own_format(photo))
 
 
 def has_location(photo: Photo) -> bool:

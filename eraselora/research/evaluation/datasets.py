@@ -89,13 +89,11 @@ def _folder(folder: Path) -> Case:
     photo = read_photo(picture("image"))
     return Case(
         photo,
-        read_mask(picture("mask"), photo.rgb.shape),
+        read_mask(picture("mask"), photo.rgb),
         others=_non_targets(picture("labels"), photo) if "labels" in present else None,
         labels_from="the case's own map" if "labels" in present else Case.labels_from,
         truth=_truth(picture("truth"), photo) if "truth" in present else None,
-        shadow=read_mask(picture("shadow"), photo.rgb.shape, may_be_empty=True)
-        if "shadow" in present
-        else None,
+        shadow=read_mask(picture("shadow"), photo.rgb, may_be_empty=True) if "shadow" in present else None,
         target=_target(folder / "case.json"),
     )
 
@@ -130,7 +128,7 @@ def _truth(path: Path, photo: Photo) -> Pixels:
 def _removal_bench(path: Path) -> Case:
     photo, root = read_photo(path), path.parents[1]
     truth = _truth(named_picture(root / "gt", path.stem), photo) if (root / "gt").is_dir() else None
-    return Case(photo, read_mask(named_picture(root / "masks", path.stem), photo.rgb.shape), truth=truth)
+    return Case(photo, read_mask(named_picture(root / "masks", path.stem), photo.rgb), truth=truth)
 
 
 def _rord(scene: Path) -> Case:
@@ -142,4 +140,4 @@ def _rord(scene: Path) -> Case:
         raise EraseError(f"{scene.name} needs a frame, and the empty scene with a name that ends in G0001.")
     photo = read_photo(frame := frames[len(frames) // 2])
     mask = named_picture(scene.parents[1] / "mask" / scene.name, f"{frame.stem}_M")
-    return Case(photo, read_mask(mask, photo.rgb.shape, invert=True), truth=_truth(empty[0], photo))
+    return Case(photo, read_mask(mask, photo.rgb, invert=True), truth=_truth(empty[0], photo))

@@ -12,16 +12,16 @@ from eraselora.research.evaluation.meter import Meter
 from eraselora.research.speed.plain_photo import PlainPipeline
 from eraselora.research.speed.race import Timings, race
 from eraselora.research.speed.random_sd3 import TAGS
+from eraselora.values.examples import EXAMPLES, example_files
 from eraselora.values.scene import Mask, Photo, Pixels, Scene
-from eraselora.values.settings import ASSETS
 
 SIZE = 640, 480
 Marked = tuple[Pixels, Mask]
 
 
 def example_photos() -> list[Marked]:
-    photos = {path: read_photo(path).rgb for path in sorted((ASSETS / "examples").glob("*.jpg"))}
-    return sized((photo, read_mask(path.with_suffix(".png"), photo.shape)) for path, photo in photos.items())
+    photos = {mask: read_photo(photo).rgb for photo, mask in map(example_files, EXAMPLES)}
+    return sized((photo, read_mask(mask, photo)) for mask, photo in photos.items())
 
 
 def sized(photos: Iterable[Marked]) -> list[Marked]:

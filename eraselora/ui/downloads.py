@@ -1,0 +1,33 @@
+"""What a visitor takes away. None of it says where the photo was taken, or whose it is."""
+
+from dataclasses import replace
+
+from eraselora import EraseError, Result, Scene
+from eraselora.formats.scene_file import encode_scene
+from eraselora.ui.desk import Desk, Erasure, Step
+from eraselora.ui.opening import SCENE_SUFFIX
+
+
+def download(desk: Desk, what: str) -> tuple[bytes, str]:
+    """A file's content and name."""
+    step = desk.step
+    if what == "scene":
+        return encode_scene(scene_of(step.subject, desk.choices.seed)), step.picture.name + SCENE_SUFFIX
+    content, suffix = result_of(step).for_the_web("JPEG" if what == "jpeg" else None)
+    return content, f"{step.picture.name}-erased{suffix}"
+
+
+def erasure_of(step: Step) -> Erasure:
+    if step.erased is None:
+        raise EraseError("There is no result yet; erase something first.")
+    return step.erased
+
+
+def result_of(step: Step) -> Result:
+    return replace(step.picture.load(), models=erasure_of(step).models)
+
+
+def scene_of(step: Step, seed: int) -> Scene:
+    if step.breakdown is None:
+        raise EraseError('There is no breakdown yet; press "See the breakdown first".')
+    return replace(step.breakdown.scene.get(), photo=step.picture.load().as_photo(), seed=seed)

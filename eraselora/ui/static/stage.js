@@ -1,0 +1,221 @@
+// The canvas: it zooms, pans and takes strokes. Places are in the photo's own pixels.
+
+const OVERVIEW_SIDE = 2048; // of a whole layer; closer in, the part in sight is fetched
+const MOST_ZOOM = 12; // screen pixels for one of the photo's
+const TAP = 6; // screen pixels that a click may wander
+const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
+
+async function load(address) {
+    const image = Object.assign(new Image(), { src: address });
+    return image.decode().then(() => image, () => null);
+}
+
+export class Stage {
+    tool = { radius: 16, colour: "#fff", paints: true };
+    #size = [1, 1];
+    #zoom = 1; // 1 fits the photo
+    #centre = [0, 0];
+    #addresses = [];
+    #layers = []; // each {whole, part, box}
+    #strokes = new Set(); // drawn here until the server's marks show them
+    #pointers = new Map();
+    #stroke = null;
+    #cursor = null;
+    #loaded = Promise.resolve();
+    #closer;
+
+    /** `stroked` gets {radius, points} in units of the photo's longer side, and returns a promise. */
+    constructor(canvas, stroked, zoomed) {
+        Object.assign(this, { canvas, stroked, zoomed, pen: canvas.getContext("2d") });
+        new ResizeObserver(() => this.#moved()).observe(canvas);
+        canvas.onpointerdown = (event) => this.#press(event);
+        canvas.onpointermove = (event) => this.#drag(event);
+        canvas.onpointerup = canvas.onpointercancel = (event) => this.#lift(event);
+        canvas.onpointerleave = () => ((this.#cursor = null), this.#draw());
+        canvas.oncontextmenu = (event) => event.preventDefault();
+        canvas.onkeydown = (event) => this.#key(event);
+        // Or the browser takes a quick stroke for a fling, and swallows the next tap to stop it.
+        canvas.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
+        canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    }
+
+    /** The layers' addresses, from the bottom up. Those before stay until these have loaded. */
+    show(size, addresses, isNewPhoto) {
+        if (String(addresses) === String(this.#addresses)) return;
+        this.#addresses = addresses;
+        this.#loaded = Promise.all(addresses.map(load)).then((images) => {
+            if (addresses !== this.#addresses) return;
+            if (images.includes(null)) return void (this.#addresses = []); // the next view tries again
+            const old = new Map(this.#layers.map((layer) => [layer.address, layer]));
+            this.#layers = images.map((whole, index) => old.get(addresses[index]) ?? { whole, address: addresses[index] });
+            this.canvas.dataset.shows = addresses.length;
+            this.#moved();
+        });
+        if (isNewPhoto) [this.#size, this.#zoom, this.#layers] = [size, 1, []];
+    }
+
+    fit() {
+        this.#zoomAt(0, this.#middle);
+    }
+
+    get #screen() {
+        return [this.canvas.clientWidth, this.canvas.clientHeight];
+    }
+
+    get #middle() {
+        return this.#screen.map((side) => side / 2);
+    }
+
+    get #scale() {
+        return this.#zoom * Math.min(...this.#screen.map((side, axis) => side / this.#size[axis]));
+    }
+
+    #inPhoto(point) {
+        return point.map((value, axis) => this.#centre[axis] + (value - this.#middle[axis]) / this.#scale);
+    }
+
+    #pointOf(event) {
+        const { left, top } = this.canvas.getBoundingClientRect();
+        return [event.clientX - left, event.clientY - top];
+    }
+
+    #zoomAt(factor, point) {
+        const place = this.#inPhoto(point);
+        this.#zoom = clamp(this.#zoom * factor, 1, Math.max(1, (MOST_ZOOM * this.#zoom) / this.#scale));
+        this.#bring(place, point);
+    }
+
+    #bring(place, point) {
+        this.#centre = place.map((value, axis) => value - (point[axis] - this.#middle[axis]) / this.#scale);
+        this.#moved();
+    }
+
+    #moved() {
+        if (!this.canvas.clientWidth) return;
+        this.#centre = this.#size.map((side, axis) => {
+            const half = Math.min(side / 2, this.#middle[axis] / this.#scale);
+            return clamp(this.#centre[axis], half, side - half);
+        });
+        this.zoomed(this.#zoom > 1);
+        this.#draw();
+        clearTimeout(this.#closer);
+        this.#closer = setTimeout(() => this.#fetchDetail(), 150);
+    }
+
+    #fetchDetail() {
+        const longest = Math.max(...this.#size);
+        if (longest <= OVERVIEW_SIDE || longest * this.#scale * devicePixelRatio <= OVERVIEW_SIDE) return;
+        const corners = [[0, 0], this.#screen].map((point) => this.#inPhoto(point));
+        const [left, top, right, bottom] = corners.flatMap((corner) => corner.map((value, axis) => clamp(Math.round(value), 0, this.#size[axis])));
+        for (const layer of this.#layers.filter(({ address }) => /\/(photo|marks)\//.test(address))) {
+            load(layer.address + new URLSearchParams({ left, top, right, bottom })).then((part) => {
+                if (part) Object.assign(layer, { part, box: [left, top, right - left, bottom - top] });
+                this.#draw();
+            });
+        }
+    }
+
+    #draw() {
+        const { canvas, pen } = this;
+        [canvas.width, canvas.height] = this.#screen.map((side) => Math.round(side * devicePixelRatio));
+        pen.scale(devicePixelRatio, devicePixelRatio);
+        pen.translate(...this.#middle);
+        pen.scale(this.#scale, this.#scale);
+        pen.translate(-this.#centre[0], -this.#centre[1]);
+        pen.imageSmoothingQuality = "high";
+        for (const { whole, part, box } of this.#layers) {
+            pen.save();
+            if (part) {
+                pen.drawImage(part, ...box);
+                pen.beginPath();
+                pen.rect(0, 0, ...this.#size);
+                pen.rect(...box);
+                pen.clip("evenodd");
+            }
+            pen.drawImage(whole, 0, 0, ...this.#size);
+            pen.restore();
+        }
+        pen.lineCap = pen.lineJoin = "round";
+        for (const { points, radius, colour } of this.#strokes) {
+            Object.assign(pen, { strokeStyle: `${colour}99`, lineWidth: 2 * radius });
+            pen.beginPath();
+            pen.moveTo(points[0][0] + 0.01, points[0][1]); // a single point needs some length to be drawn
+            for (const point of points) pen.lineTo(...point);
+            pen.stroke();
+        }
+        for (const [colour, width] of this.#cursor && this.tool?.paints ? [["#0008", 3], ["#fff", 1]] : []) {
+            Object.assign(pen, { strokeStyle: colour, lineWidth: width / this.#scale });
+            pen.beginPath();
+            pen.arc(...this.#inPhoto(this.#cursor), this.tool.radius / this.#scale, 0, 2 * Math.PI);
+            pen.stroke();
+        }
+    }
+
+    #press(event) {
+        const point = this.#pointOf(event);
+        this.canvas.setPointerCapture(event.pointerId);
+        this.#pointers.set(event.pointerId, point);
+        this.#dropStroke(); // a second finger makes a pinch of it
+        if (this.#pointers.size > 1 || event.button || event.shiftKey || !this.tool) return;
+        const radius = (this.tool.paints ? this.tool.radius : TAP) / this.#scale;
+        this.#stroke = { points: [this.#inPhoto(point)], radius, colour: this.tool.colour, from: point };
+        this.#strokes.add(this.#stroke);
+        this.#draw();
+    }
+
+    #drag(event) {
+        const point = this.#pointOf(event);
+        this.#cursor = event.pointerType === "touch" ? null : point;
+        const before = [...this.#pointers.values()];
+        if (!this.#pointers.has(event.pointerId)) return this.#draw();
+        this.#pointers.set(event.pointerId, point);
+        const stroke = this.#stroke;
+        if (!stroke) return this.#pinch(before, [...this.#pointers.values()]);
+        if (stroke.points.length === 1 && Math.hypot(point[0] - stroke.from[0], point[1] - stroke.from[1]) < TAP) return;
+        if (this.tool?.paints) stroke.points.push(this.#inPhoto(point));
+        else this.#dropStroke();
+        this.#draw();
+    }
+
+    /** With one pointer, this is a pan. */
+    #pinch(before, after) {
+        const middle = (points) => [0, 1].map((axis) => (points[0][axis] + points.at(-1)[axis]) / 2);
+        const span = (points) => Math.hypot(...[0, 1].map((axis) => points[0][axis] - points.at(-1)[axis])) || 1;
+        const place = this.#inPhoto(middle(before));
+        this.#zoomAt(span(after) / span(before), middle(before));
+        this.#bring(place, middle(after));
+    }
+
+    async #lift(event) {
+        this.#pointers.delete(event.pointerId);
+        const stroke = this.#stroke;
+        if (!stroke || event.type === "pointercancel") return this.#dropStroke();
+        this.#stroke = null;
+        const unit = (value) => +(value / Math.max(...this.#size)).toFixed(6);
+        await this.stroked({ radius: unit(stroke.radius), points: stroke.points.map((point) => point.map(unit)) });
+        await this.#loaded;
+        this.#strokes.delete(stroke);
+        this.#draw();
+    }
+
+    #dropStroke() {
+        this.#strokes.delete(this.#stroke);
+        this.#stroke = null;
+        this.#draw();
+    }
+
+    #wheel(event) {
+        if (this.#zoom === 1 && event.deltaY > 0) return; // the page scrolls on
+        event.preventDefault();
+        this.#zoomAt(Math.exp(-event.deltaY * (event.ctrlKey ? 0.01 : event.deltaMode ? 0.05 : 0.002)), this.#pointOf(event));
+    }
+
+    #key(event) {
+        const factor = { "+": 1.5, "=": 1.5, "-": 1 / 1.5, 0: 0 }[event.key];
+        const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+        if (event.ctrlKey || event.metaKey || (factor === undefined && !step)) return;
+        event.preventDefault();
+        if (step) this.#bring(this.#centre, this.#middle.map((value, axis) => value - 60 * step[axis]));
+        else this.#zoomAt(factor, this.#middle);
+    }
+}

@@ -1,0 +1,58 @@
+"""The requests that the editor's script makes, without a browser."""
+
+import base64
+import json
+import secrets
+from pathlib import Path
+
+import httpx
+
+from harness.servers import wait_for
+
+# The Hub's proxy adds one of these, and `spaces` reads the middle part.
+TOKEN = f"x.{base64.urlsafe_b64encode(json.dumps({}).encode()).decode()}.x"
+
+
+class Tab:
+    def __init__(self, address):
+        self.visitor = secrets.token_hex(16)
+        self.http = httpx.Client(base_url=address, timeout=600, headers={"x-ip-token": TOKEN})
+
+    def post(self, path, **request):
+        return self.http.post(f"/editor/{self.visitor}/{path}", **request).raise_for_status().json()
+
+    def get(self, path):
+        return self.http.get(f"/editor/{self.visitor}/{path}")
+
+    def view(self):
+        return self.post("view")
+
+    def act(self, do, **details):
+        view = self.post("act", json={"do": do, **details})
+        if view.get("job") and not view["job"]["queued"]:
+            (start,) = (
+                each
+                for each in self.http.get("/config").json()["dependencies"]
+                if each["api_name"] == "start"
+            )
+            event = {
+                "data": [],
+                "event_data": {"visitor": self.visitor},
+                "session_hash": secrets.token_hex(6),
+            }
+            self.http.post(
+                "/gradio_api/queue/join", json=event | {"fn_index": start["id"]}
+            ).raise_for_status()
+        return view
+
+    def upload(self, photo, mask):
+        for what, path in (("photo", photo), ("mask", mask)):
+            view = self.post(
+                f"upload/{what}", params={"name": Path(path).name}, content=Path(path).read_bytes()
+            )
+        return view
+
+    def erase(self, do="erase", **settings):
+        """The view once the job has ended."""
+        said = self.act(do, settings=settings)["said"]
+        return wait_for(lambda: not (view := self.view()).get("job") and view | {"said": said}, 1800)

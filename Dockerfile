@@ -6,6 +6,7 @@ WORKDIR /src
 COPY requirements.txt .
 RUN pip install --no-cache-dir -r requirements.txt
 COPY pyproject.toml README.md LICENSE ./
+COPY docs/claims.md docs/
 COPY assets assets
 COPY eraselora eraselora
 RUN pip install --no-cache-dir --no-deps . && useradd --create-home user

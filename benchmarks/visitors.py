@@ -5,6 +5,7 @@ with a finder of red things in place of BFE's models. Each visitor's photo has i
 """
 
 import argparse
+import gc
 import io
 import sys
 import tempfile
@@ -28,6 +29,7 @@ WARM_UP = 0.2  # of the visitors: by then the caches, which are bounded, are ful
 
 def visit(app: App, number: int, meadow: np.ndarray, ball: np.ndarray) -> str:
     """How it ended: "own", "cancelled", "told" with a sentence, or "wrong"."""
+    gc.collect()  # httpx keeps each visitor's files in a cycle
     photo, mark = meadow.copy(), (0, 20 * (number % 12), 9 * (number // 12 % 28))
     photo[ball], photo[:64, :64] = drawn.RED, mark
     Image.fromarray(photo).save(path := app.folder / f"{number}.jpg", quality=90)
@@ -70,6 +72,8 @@ def main() -> int:
         samples = []
         while (done := sum(each.done() for each in visits)) < len(visits):
             samples.append((done, megabytes(app)))
+            if len(samples) % 30 == 0:
+                print("after {} visitors: {:.0f} MB".format(*samples[-1]), flush=True)
             time.sleep(2)
         disk = sum(path.stat().st_size for path in app.folder.rglob("*") if path.is_file()) / 1e6
     outcomes = [each.result() for each in visits]

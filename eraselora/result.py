@@ -14,6 +14,7 @@ from eraselora.formats.adapter import Adapter
 from eraselora.formats.photos import write
 from eraselora.formats.photos.captions import Audience
 from eraselora.formats.photos.samples import refilled_alpha
+from eraselora.imaging.resize import PROXY_SIDE
 from eraselora.values.scene import Mask, Photo, Pixels
 
 
@@ -61,6 +62,10 @@ class Result:
         files.check_output(path, self.sources)
         format, audience = write.format_of(path), Audience.OWNER if gps else Audience.FRIENDS
         files.write_bytes(path, write.encode(self.original, self.pixels, self.changed, format, audience))
+
+    def _repr_png_(self) -> bytes:
+        """For a notebook."""
+        return write.bare_png(Photo(self.pixels, self.original.file, self._alpha()), PROXY_SIDE)
 
     def _alpha(self) -> np.ndarray | None:
         return None if self.original.alpha is None else refilled_alpha(self.original.alpha, self.changed)

@@ -56,8 +56,8 @@ class Says(Reasoner):
             raise RuntimeError("a crash in the worker")
         return Tags(["ball"], [], self.background)
 
-    def name_surfaces(self, photo, surfaces):
-        return ["sky" if photo[surface][:, 2].mean() > 150 else "lawn" for surface in surfaces]
+    def name_surfaces(self, evidence, surfaces):
+        return ["sky" if evidence.photo[surface][:, 2].mean() > 150 else "lawn" for surface in surfaces]
 
 
 def light_analyst():

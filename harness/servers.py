@@ -121,12 +121,18 @@ class Scheduler(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _SchedulerHandler)
-        self.calls, self.refusal = [], None
+        self.calls, self.refusal, self.taken, self._taking = [], None, set(), threading.Lock()
         self.variables = {
             "SPACES_ZERO_GPU": "true",
             "SPACES_ZERO_DEVICE_API_URL": f"http://127.0.0.1:{self.server_port}",
         }
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def take_card(self):
+        """Jobs that run at once get a card each, and `spaces` keeps one worker for each card."""
+        with self._taking:
+            self.taken.add(card := min(set(range(len(self.taken) + 1)) - self.taken))
+        return card
 
     def queries(self, path):
         return [query for called, query in self.calls if called == path]
@@ -135,12 +141,16 @@ class Scheduler(ThreadingHTTPServer):
 class _SchedulerHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         url = urlsplit(self.path)
-        self.server.calls.append((url.path, dict(parse_qsl(url.query))))
+        query = dict(parse_qsl(url.query))
+        if url.path == "/release":
+            self.server.taken.discard(int(query["allowToken"]))
+        self.server.calls.append((url.path, query))
         status, body = 200, None
         if url.path == "/schedule":
-            grant = {"idle": True, "nvidiaIndex": 0, "nvidiaUUID": "uuid", "allowToken": "token"}
             if (refusal := self.server.refusal) == "hang up":
                 return
+            card = None if refusal else self.server.take_card()
+            grant = {"idle": True, "nvidiaIndex": card, "nvidiaUUID": "uuid", "allowToken": str(card)}
             status, body = (
                 (refusal, None) if isinstance(refusal, int) else (429, refusal) if refusal else (200, grant)
             )

@@ -3,11 +3,10 @@
 import base64
 import json
 import secrets
+import time
 from pathlib import Path
 
 import httpx
-
-from harness.servers import wait_for
 
 # The Hub's proxy adds one of these, and `spaces` reads the middle part.
 TOKEN = f"x.{base64.urlsafe_b64encode(json.dumps({}).encode()).decode()}.x"
@@ -55,4 +54,6 @@ class Tab:
     def erase(self, do="erase", **settings):
         """The view once the job has ended."""
         said = self.act(do, settings=settings)["said"]
-        return wait_for(lambda: not (view := self.view()).get("job") and view | {"said": said}, 1800)
+        while (view := self.view()).get("job"):
+            time.sleep(0.2)
+        return view | {"said": said}

@@ -33,7 +33,6 @@ class Analyst:
         small = proxy(photo.rgb)
         self.locator.segmenter.features(small)
         self.locator.survey(small)
-        self.reasoner.prepare(small)
 
     def selector(self, photo: Pixels) -> Selector:
         return Selector(self.locator, proxy(photo))
@@ -43,7 +42,8 @@ class Analyst:
         target, found = resize_mask(mask, size_of(small)), self.locator.survey(small)
         sure = [each for each in found if each.confidence >= self.locator.trusted]
         others = clean_tags(each.tag for each in sure if not is_target(each, target))
-        tags, notes = self._describe(Evidence(small, target, guess_targets(target, found), others), earlier)
+        evidence = Evidence(small, target, guess_targets(target, found), others)
+        tags, notes = self._describe(evidence, earlier)
         # The target's own tag is searched for too: its other instances are what grows back.
         found += self.locator.find(small, clean_tags([*tags.target, *tags.non_targets]), tags.background)
         found += _missed(earlier.excluded, found) if earlier else []
@@ -57,7 +57,7 @@ class Analyst:
         parts = partition(small, target, tags, found, self.locator.trusted)
         objects = union([np.zeros_like(target), *(instance.mask for instance in parts.instances)])
         shadows = find_shadows(small, bodies | completion, objects)
-        surfaces = self._surfaces(small, target, ~(target | completion | objects), tags, parts)
+        surfaces = self._surfaces(evidence, ~(target | completion | objects), tags, parts)
         unplaced = set(tags.background) - {each.tag for each in surfaces}
         surfaces += [each for each in earlier.surfaces if each.tag in unplaced] if earlier else []
         background = clean_tags([*tags.background, *(each.tag for each in surfaces)])
@@ -75,6 +75,7 @@ class Analyst:
             models=dict(self.names),
             surfaces=surfaces,
             doubtful_shadow=shadows.doubtful,
+            transcript=evidence.transcript,
         )
 
     def _describe(self, evidence: Evidence, earlier: Scene | None) -> tuple[Tags, list[str]]:
@@ -96,11 +97,9 @@ class Analyst:
         masks = find_look_alikes(photo, pieces(mask, 1)[0], known, self.locator.segmenter)
         return [Found(LOOK_ALIKE, 1.0, each) for each in masks]
 
-    def _surfaces(
-        self, photo: Pixels, hole: Mask, clean: Mask, tags: Tags, parts: Partition
-    ) -> list[Instance]:
+    def _surfaces(self, evidence: Evidence, clean: Mask, tags: Tags, parts: Partition) -> list[Instance]:
         """Where each background tag lies. If the reasoner gave none, each surface is found and then named."""
-        surfaces = list(parts.behind)
+        photo, hole, surfaces = evidence.photo, evidence.mask, list(parts.behind)
         if tags.background:
             unplaced = [
                 tag for tag in tags.background if kind(tag) not in kinds(each.tag for each in surfaces)
@@ -109,7 +108,7 @@ class Analyst:
         else:
             rest = clean & ~union([hole, *(each.mask for each in surfaces)])
             masks = find_surfaces(photo, self.locator.segmenter.grid(photo), rest, hole)
-            for mask, name in zip(masks, self.reasoner.name_surfaces(photo, masks), strict=True):
+            for mask, name in zip(masks, self.reasoner.name_surfaces(evidence, masks), strict=True):
                 surfaces.append(
                     Instance(name if name and kind(name) not in parts.own else by_colour(photo, mask), mask)
                 )
@@ -126,7 +125,7 @@ def guess_targets(mask: Mask, found: list[Found]) -> list[Guess]:
             if share(piece, each.mask & left) > 0.2:  # less is something worn or held
                 guesses.append(Guess(each.mask & piece, each.tag))
                 left &= ~grow(each.mask, 4)
-        if share(piece, left) > 0.75 and (not guesses or share(mask, piece) > 0.25):
+        if share(piece, left) > 0.75 and (not guesses or share(mask, piece) > 0.1):
             guesses.append(Guess(piece))
     return guesses[:MAX_TARGETS]
 

@@ -13,6 +13,7 @@ from eraselora.imaging.shapes import Box, area, distance_to, grow, pieces, ring,
 from eraselora.values.scene import Mask, Pixels, union
 
 REACH = 1.5  # how far from the target's box to look, in its longer sides
+LEAST_PIECE = 0.03  # of the mask
 SOFTNESS = (1, 5)  # blurs: a faint shadow on a patterned floor shows only once the pattern is gone
 LEVELS = np.geomspace(0.04, 0.7, 9)  # of darkness, in logarithms
 SIZES = 0.05, 1.5  # of a shadow, in the target's areas
@@ -32,6 +33,8 @@ def find_shadows(photo: Pixels, mask: Mask, others: Mask) -> Shadows:
     """The shadows and reflections of the mask's largest pieces. `others` are the non-targets."""
     found = Shadows(np.zeros_like(mask), np.zeros_like(mask))
     for piece in pieces(mask, 6):
+        if area(piece) < max(LEAST_PIECE * area(mask), (WORKING_SIZE / 4) ** 2):
+            break
         box = Box.around(piece)
         window = box.padded(round(REACH * max(box.size)), size_of(mask))
         scale = min(WORKING_SIZE / math.sqrt(area(piece)), 512 / max(window.size))
@@ -39,7 +42,7 @@ def find_shadows(photo: Pixels, mask: Mask, others: Mask) -> Shadows:
         target, masked, objects = (resize_mask(each[window.slices], size) for each in (piece, mask, others))
         pixels, usable = resize(photo[window.slices], size), ~(masked | grow(objects, 1))
         ground = fit_ground(pixels, _foot(target, 0.3 * WORKING_SIZE), usable, ring(target, 6))
-        if ground is None or scale > 4:
+        if ground is None:
             continue
         # What reaches the window's edge is scenery. A shadow may run out of the bottom of the photo.
         edge = np.pad(np.zeros((size[1] - 2, size[0] - 2), bool), 1, constant_values=True)
@@ -88,7 +91,11 @@ class _Shade:
                         continue
                     stark = rarity > STARK and share(whole, pool) > ENCLOSED
                     doubtful |= pool
-                    signs += pool * self._is_same_ground(pool) * sum([stark, self._fades(pool, darkness)])
+                    signs += (
+                        pool
+                        * self._is_same_ground(pool, darkness)
+                        * sum([stark, self._fades(pool, darkness)])
+                    )
         sure = signs > 1  # one sign at one level may be chance
         # Right at the target, a shadow is too black to show the ground's hue.
         core = _foot(self.target, 8) & grow(sure, 6) & (self.ground.darkness[..., 0] > LEVELS[-1])
@@ -113,9 +120,10 @@ class _Shade:
         )
         return bool(start > FADES * end)
 
-    def _is_same_ground(self, pool: Mask) -> bool:
+    def _is_same_ground(self, pool: Mask, darkness: Field) -> bool:
         surface = self.ground.surface
-        inside, outside = pool & ~grow(~pool, 2), surface & ring(pool, 8) & ~grow(pool | ~surface, 3)
+        inside = pool & (darkness >= np.median(darkness[pool])) & ~grow(~pool, 2)
+        outside = surface & ring(pool, 8) & ~grow(pool | ~surface, 3)
         within, beside = (np.median(self.detail[each]) if each.any() else 0 for each in (inside, outside))
         change = abs(math.log((within + 0.004) / (beside + 0.004)))
         return (

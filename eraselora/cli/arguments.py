@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import fields
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -18,6 +19,7 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="eraselora", description="Erase an object from a photo.")
+    parser.add_argument("--version", action="version", version=f"eraselora {version('eraselora')}")
     commands = parser.add_subparsers(dest="command", required=True)
 
     command = partial(_command, commands)
@@ -27,7 +29,7 @@ def build_parser() -> argparse.ArgumentParser:
     app.add_argument("--share", action="store_true", help="also make a public link, through Gradio's tunnel")
     _add_recipe(app)
 
-    erase = command("erase", "Erase what the mask marks.")
+    erase = command("erase", "Erase what the mask marks, or what --remove names.")
     erase.add_argument(
         "image", nargs="?", type=Path, help="a photo or a folder of photos; not needed with --scene"
     )
@@ -45,22 +47,28 @@ def build_parser() -> argparse.ArgumentParser:
     erase.add_argument("--background", nargs="+", metavar="TAG", help="your own background tags")
     erase.add_argument("--save-adapter", type=Path, metavar="FILE", help="keep the LoRA, as safetensors")
     erase.add_argument("--adapter", type=Path, metavar="FILE", help="use a saved LoRA and skip the training")
-    erase.add_argument("--seed", type=int, default=0)
+    erase.add_argument("--seed", type=int, help="default: the scene's, or 0")
+    erase.add_argument("--no-gps", dest="gps", action="store_false", help="drop where the photo was taken")
+    erase.add_argument("--evidence", type=Path, metavar="ZIP", help="keep all that repeats this run")
+    erase.add_argument("--json", action="store_true", help="print one line of JSON for each photo")
     _add_recipe(erase)
 
     analyse = command("analyse", "Name the target, the other objects and the background; save the scene.")
     analyse.add_argument("image", type=Path, help="the photo")
-    analyse.add_argument("mask", type=Path, help="white where the photo is to be erased")
+    analyse.add_argument("mask", nargs="?", type=Path, help="white where the photo is to be erased")
     analyse.add_argument("-o", "--output", required=True, type=Path, help="the scene, a JSON file")
 
     video = command("video", "Erase an object from a clip.")
     video.add_argument("clip", type=Path, help="a video or an animation")
-    video.add_argument("mask", type=Path, help="the first frame's mask, or a folder with one for each frame")
+    video.add_argument(
+        "mask", nargs="?", type=Path, help="the first frame's mask, or a folder with one for each frame"
+    )
     video.add_argument("-o", "--output", required=True, type=Path, help=".mp4, .mov, .mkv, .webm or .gif")
     video.add_argument("--seed", type=int, default=0)
     _add_recipe(video)
 
     for takes_a_mask in (erase, analyse, video):
+        takes_a_mask.add_argument("--remove", metavar="NAME", help="in place of a mask: every such object")
         takes_a_mask.add_argument(
             "--invert-mask", action="store_true", help="black marks what is to be erased"
         )
@@ -113,6 +121,7 @@ def _add_evaluation(parser: argparse.ArgumentParser) -> None:
     several("--method", "NAME", f"input, {', '.join(ENGINES)}", dest="methods")
     several("--outputs", "FOLDER", "another tool's results, as NAME.png", type=Path)
     several("--preset", "NAME", "one of the paper's tables: table2 to table11, or figure18")
+    parser.add_argument("--claims", action="store_true", help="run every method that the paper's claims need")
     parser.add_argument("--images", type=Path, metavar="FOLDER", help="the pictures of an annotation file")
     parser.add_argument("--limit", type=int, metavar="N", help="a seeded sample of this many cases")
     parser.add_argument("--features", metavar="MODEL", help=f"default: {DINOV2}, or DINOv3 with a preset")

@@ -62,6 +62,7 @@ ENGINES: dict[str, Engine] = {
     "eraselora": _OURS,
     "eraselora-recon": _OURS.varied("EraseLoRA without the puzzle loss", on_page=False, puzzle_weight=0),
     "eraselora-puzzle": _OURS.varied("EraseLoRA with the puzzle loss alone", on_page=False, recon_weight=0),
+    "eraselora-no-bfe": _OURS.varied("EraseLoRA without exclusion", on_page=False, exclusion=False),
     "plain": _rival("The plain model", "plain", 0.5),
     "attentive-eraser": _ATTENTIVE,
     "attentive-eraser+bfe": _ATTENTIVE.varied("Attentive Eraser with BFE", exclusion=True),

@@ -26,8 +26,11 @@ class Adapter:
         return next(weight.shape[0] for name, weight in self.weights.items() if ".lora_A." in name)
 
     def save(self, path: files.PathLike) -> None:
+        files.write_bytes(path, self.encode())
+
+    def encode(self) -> bytes:
         metadata = {"format": "pt", "eraselora": json.dumps({"version": VERSION, "tags": self.tags})}
-        files.write_bytes(path, save(self.weights, metadata))
+        return save(self.weights, metadata)
 
 
 def load_adapter(path: files.PathLike) -> Adapter:

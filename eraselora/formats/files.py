@@ -1,7 +1,9 @@
 """Reading inputs, and writing outputs whole or not at all."""
 
+import errno
+import hashlib
 import os
-import secrets
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +29,7 @@ def as_text(content: bytes, name: object) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise EraseError(
-            f"{name} is not in UTF-8 (it may be in UTF-16 or Windows-1252); save it again with that encoding."
+            f"{name} is not text in UTF-8 (it may be in UTF-16 or Windows-1252); save it as UTF-8."
         ) from error
 
 
@@ -39,18 +41,18 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
             raise EraseError(f"{path} is a folder; name a file to write.")
         if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
             raise EraseError(f"{path} is an input and is never overwritten; choose another output name.")
-        probe = _beside(path)
-        probe.touch(exist_ok=False)
-        probe.unlink()
+        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """A scratch file that becomes `path` if the block ends well, and vanishes if not."""
     path = Path(path)
-    scratch = _beside(path)
+    # Always the same name, so that the next run takes away what a killed one has left.
+    scratch = path.parent / f".partial-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}{path.suffix}"
     with _writing(path):
         try:
+            scratch.unlink(missing_ok=True)
             yield scratch
             scratch.replace(path)
         finally:
@@ -67,15 +69,15 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
 
 
-def _beside(path: Path) -> Path:
-    return path.parent / f".partial-{secrets.token_hex(8)}{path.suffix}"
-
-
 @contextmanager
 def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise EraseError(
-            f"Cannot write {path} ({error.strerror}); choose an existing folder that you can write to."
-        ) from error
+        remedy = remedy_for(error, "choose an existing folder that you can write to")
+        raise EraseError(f"Cannot write {path} ({error.strerror}); {remedy}.") from error
+
+
+def remedy_for(error: OSError, usual: str) -> str:
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return "free some space on that disk, or write to another" if is_full else usual

@@ -3,6 +3,7 @@
 import io
 import sys
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from eraselora.formats import files
 from eraselora.formats.photos.masks import check_mask
 from eraselora.formats.photos.read import FORMATS, MAX_BYTES, decode_photo, open_image
+from eraselora.formats.photos.write import data_url
+from eraselora.imaging.overlays import COLOURS, breakdown
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Instance, Mask, Scene
 from eraselora.values.settings import MAX_SEED
@@ -20,7 +23,7 @@ from eraselora.values.tags import read_tags
 
 VERSION = 3
 # A scene's fields, by how they are stored.
-_PLAIN = ("target", "non_targets", "background", "dropped", "notes", "models", "seed")
+_PLAIN = ("target", "non_targets", "background", "dropped", "notes", "models", "transcript", "seed")
 _LOCATED = ("instances", "surfaces")
 _ADDITIONS = ("completion", "shadow", "doubtful_shadow")
 
@@ -46,6 +49,7 @@ class _StoredScene(_Header, _Record):
     dropped: list[str]
     notes: list[str]
     models: dict[str, str]
+    transcript: list[tuple[str, str]] = []
     seed: int = Field(0, ge=0, le=MAX_SEED)
     photo_format: Literal[FORMATS] | None = None  # type: ignore[valid-type]
     instances: list[_StoredInstance]
@@ -72,11 +76,9 @@ def load_scene(path: files.PathLike) -> Scene:
 def encode_scene(scene: Scene) -> bytes:
     parts = {name: getattr(scene, name) for name in _PLAIN}
     for name in _LOCATED:
-        parts[name] = [_StoredInstance(tag=each.tag, mask=_png(each.mask)) for each in getattr(scene, name)]
-    parts |= {
-        name: _png(mask) for name in ("mask", *_ADDITIONS) if (mask := getattr(scene, name)) is not None
-    }
-    parts |= {"photo": scene.photo.file or _png(scene.photo.rgb), "photo_format": scene.photo.format}
+        parts[name] = [_StoredInstance(tag=each.tag, mask=png(each.mask)) for each in getattr(scene, name)]
+    parts |= {name: png(mask) for name in ("mask", *_ADDITIONS) if (mask := getattr(scene, name)) is not None}
+    parts |= {"photo": scene.photo.file or png(scene.photo.rgb), "photo_format": scene.photo.format}
     return _StoredScene(format="eraselora-scene", version=VERSION, **parts).model_dump_json(indent=2).encode()
 
 
@@ -89,7 +91,7 @@ def decode_scene(content: bytes, path: str) -> Scene:
         part: [Instance(each.tag, _mask(each.mask, name)) for each in getattr(stored, part)]
         for part in _LOCATED
     }
-    parts |= {part: _mask(png, name) for part in _ADDITIONS if (png := getattr(stored, part))}
+    parts |= {part: _mask(each, name) for part in _ADDITIONS if (each := getattr(stored, part))}
     photo = replace(decode_photo(stored.photo, name), format=stored.photo_format)
     scene = Scene(photo, _mask(stored.mask, name), **parts)
     if (
@@ -103,6 +105,15 @@ def decode_scene(content: bytes, path: str) -> Scene:
             f"The non-target {tag!r} in {path} has no mask under instances; take it off the list."
         )
     return scene
+
+
+def as_html(scene: Scene) -> str:
+    groups = {"target": scene.target, "non-target": scene.non_targets, "background": scene.background}
+    rows = (
+        f'<b style="color: {COLOURS[name]}">●</b> {name}: {escape(", ".join(tags))}'
+        for name, tags in groups.items()
+    )
+    return f'<img alt="The breakdown" src="{data_url(breakdown(scene), "JPEG")}"><p>{"<br>".join(rows)}</p>'
 
 
 def _parse(content: bytes, path: str) -> _StoredScene:
@@ -119,7 +130,7 @@ def _parse(content: bytes, path: str) -> _StoredScene:
         ) from error
 
 
-def _png(array: np.ndarray) -> bytes:
+def png(array: np.ndarray) -> bytes:
     Image.fromarray(array).save(buffer := io.BytesIO(), "PNG")
     return buffer.getvalue()
 

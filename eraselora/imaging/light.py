@@ -13,7 +13,7 @@ from eraselora.values.scene import Mask, Pixels
 WORKING_SIZE = 64  # of what casts a shadow, as the square root of its area
 BLACK = 8  # added before taking logarithms, so that noise in the dark stays small
 TINT, TINT_LEVELS = 0.11, 7  # how far shade moves a colour from its hue: a share of it, and grey levels
-LEAST_SAMPLES = 20
+LEAST_SAMPLES, MOST_SAMPLES = 20, 5000
 Field = NDArray[np.float32]
 
 
@@ -62,8 +62,9 @@ def fit_ground(pixels: Pixels, place: Mask, usable: Mask, shaded: Mask) -> Groun
     places = np.indices(place.shape, np.float32)
     y, x = (places - places[:, place].mean(axis=1)[:, None, None]) / WORKING_SIZE
     terms, seen = np.dstack([np.ones_like(x), x, y, x * x, y * y]), logarithm(colours)
-    samples, values = terms[fitted], seen[fitted]
-    nearness = np.exp(-np.square(x[fitted] / 1.5) - np.square(y[fitted])) + 1e-6
+    sampled = tuple(each[:: 1 + len(each) // MOST_SAMPLES] for each in np.nonzero(fitted))
+    samples, values = terms[sampled], seen[sampled]
+    nearness = np.exp(-np.square(x[sampled] / 1.5) - np.square(y[sampled])) + 1e-6
     error, noise = np.zeros(len(values), np.float32), 1.0
     for _ in range(12):
         # Dark outliers are what we are looking for, so they lose their say sooner than bright ones.

@@ -1,5 +1,6 @@
 """The "Compare" tab: EraseLoRA beside the plain backbone and a rival, with the paper's scores."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -65,7 +66,8 @@ class Comparing:
 
     def run(self, visitor: str, rival: str, number: int) -> Iterator[str]:
         desk, boards = self.workshop.desks.get(visitor), list[str]()
-        self.workshop.lane.join(job := Job(partial(self._compare, desk, rival, number, boards)))
+        pixels = math.prod(desk.step.picture.size) if desk.past else 0
+        self.workshop.lane.join(job := Job(partial(self._compare, desk, rival, number, boards), pixels))
         try:
             for _ in job.follow():
                 yield "".join(boards) + (job.status or fragments.status("Waiting for your turn"))

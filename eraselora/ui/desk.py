@@ -50,6 +50,7 @@ class Erasure:
     models: dict[str, str]
     notes: list[str]
     losses: list[dict[str, float]] = field(default_factory=list)
+    adapter: Kept[Adapter] | None = None  # that it was sampled through
     charts: str = ""
     stand_in: bool = False  # it is only the draft, because the GPU call failed
     complete: bool = True

@@ -1,5 +1,6 @@
 """An erase as a job: from one step of a desk, through the studio, to the next."""
 
+import math
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
@@ -16,6 +17,7 @@ from eraselora.ui.host import Work
 from eraselora.ui.lane import Job
 from eraselora.ui.monitor import Monitor
 from eraselora.ui.picture import Patch
+from eraselora.ui.shelf import Kept
 from eraselora.ui.studio import Event, Outcome, Studio
 
 
@@ -24,7 +26,7 @@ def begin(desk: Desk, studio: Studio, source: Step, choices: Choices) -> Job:
     check_marks(source)
     studio.eraser.engine(choices.method)
     desk.stop()
-    desk.job = job = Job(partial(_erase, desk, studio, source, choices))
+    desk.job = job = Job(partial(_erase, desk, studio, source, choices), math.prod(source.picture.size))
     return job
 
 
@@ -63,12 +65,17 @@ def erased(desk: Desk, source: Step, work: Work, choices: Choices, result: Resul
 
 def _erase(desk: Desk, studio: Studio, source: Step, choices: Choices, job: Job) -> None:
     work, adapter = _work_of(source), _adapter_for(desk, source, choices)
-    work, outcome, monitor = watch(job, studio.erase(work, choices, job.key, adapter), work)
+    work, outcome, monitor = watch(
+        job, studio.erase(work, choices, job.key, adapter.get() if adapter else None), work
+    )
     (result,) = outcome.results
     step = erased(desk, source, work, choices, result)
     erasure = step.erased
     assert erasure is not None
     erasure.losses, erasure.charts, erasure.stand_in = monitor.losses, monitor.charts(), outcome.stand_in
+    erasure.adapter = (
+        desk.shelf.keep(result.adapter) if result.adapter else None if outcome.stand_in else adapter
+    )
     erasure.complete = not result.runners_up
     try:
         with desk.lock:
@@ -76,9 +83,10 @@ def _erase(desk: Desk, studio: Studio, source: Step, choices: Choices, job: Job)
                 return
             desk.job = None
             desk.advance(step)
-        if result.adapter and not (job.hurried or outcome.stand_in):
-            kept = desk.shelf.keep(result.adapter)
-            desk.learnt = Learnt(kept, source.picture.file.key, _training(choices), source.corrections)
+            if erasure.adapter and not job.hurried:
+                desk.learnt = Learnt(
+                    erasure.adapter, source.picture.file.key, _training(choices), source.corrections
+                )
         for paste in result.runners_up:
             erasure.variants.append(desk.shelf.keep(Patch(result.changed, paste()[result.changed])))
     finally:
@@ -95,11 +103,11 @@ def _work_of(step: Step) -> Work:
     return replace(work, scene=scene, settled=True)
 
 
-def _adapter_for(desk: Desk, step: Step, choices: Choices) -> Adapter | None:
+def _adapter_for(desk: Desk, step: Step, choices: Choices) -> Kept[Adapter] | None:
     """The one trained on this photo, unless the settings or a correction ask for something else."""
     learnt = desk.learnt
     if learnt and (learnt.photo, learnt.choices) == (step.picture.file.key, _training(choices)):
-        return learnt.adapter.get() if step.corrections in ((), learnt.corrections) else None
+        return learnt.adapter if step.corrections in ((), learnt.corrections) else None
     return None
 
 

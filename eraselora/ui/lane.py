@@ -13,6 +13,9 @@ from PIL import Image
 from eraselora import EraseError
 
 MAX_WAITING = 48
+PIXELS_AT_ONCE = (
+    50_000_000  # of the running jobs' photos, which their memory follows. A larger one runs alone
+)
 BROKEN = "Something went wrong on the server; your work is as it was."
 
 
@@ -23,8 +26,8 @@ class Cancelled(Exception):
 class Job:
     """`work` runs once, and says how it is going through `report`."""
 
-    def __init__(self, work: Callable[["Job"], None]) -> None:
-        self.key, self.work = secrets.token_hex(16), work
+    def __init__(self, work: Callable[["Job"], None], pixels: int = 0) -> None:
+        self.key, self.work, self.pixels = secrets.token_hex(16), work, pixels
         self.status = self.charts = self.error = ""
         self.preview: tuple[int, bytes] | None = None  # its number, and a JPEG
         self.adapting = self.hurried = self.queued = self.cancelled = self.ended = False
@@ -71,7 +74,8 @@ class Job:
 
 class Lane:
     def __init__(self, width: int) -> None:
-        self._threads, self._waiting, self._lock = ThreadPoolExecutor(width), list[Job](), threading.Lock()
+        self._threads, self._lock = ThreadPoolExecutor(width), threading.Condition()
+        self._waiting, self._pixels = list[Job](), 0
 
     def join(self, job: Job) -> None:
         """Call it from a Gradio event: the job keeps that context, where ZeroGPU finds whose quota to use."""
@@ -90,6 +94,19 @@ class Lane:
         return waiting.index(job) if job in waiting else 0
 
     def _run(self, job: Job) -> None:
+        def may_start() -> bool:
+            has_room = not self._pixels or self._pixels + job.pixels <= PIXELS_AT_ONCE
+            return job.cancelled or (has_room and not self.ahead_of(job))
+
         with self._lock:
-            self._waiting = [each for each in self._waiting if each is not job]
+            while not self._lock.wait_for(may_start, timeout=1):  # a cancel wakes nobody
+                pass
+            self._waiting, self._pixels = (
+                [each for each in self._waiting if each is not job],
+                self._pixels + job.pixels,
+            )
+            self._lock.notify_all()
         job.run()
+        with self._lock:
+            self._pixels -= job.pixels
+            self._lock.notify_all()

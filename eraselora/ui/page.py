@@ -22,8 +22,10 @@ from eraselora.ui.shares import ShareStore
 from eraselora.ui.studio import Studio
 from eraselora.ui.workshop import Workshop
 from eraselora.values.examples import EXAMPLES
+from eraselora.values.settings import ASSETS
 
 TEXTS = Path(__file__).with_name("texts")
+CLAIMS = ASSETS.parent / "docs/claims.md"
 MAX_QUEUE = 256
 HEADER = "<h1>EraseLoRA</h1><p>Mark something in a photo, and it is gone.</p>"
 # Gradio runs this with `element`, `props` and `trigger` in scope.
@@ -76,7 +78,9 @@ def build(workshop: Workshop) -> gr.Blocks:
         with gr.Tab("Watch it learn"):
             Lesson(miniature)
         with gr.Tab("About"):
-            gr.Markdown((TEXTS / "about.md").read_text("utf-8"), elem_id="about")
+            gr.Markdown(
+                "\n".join(each.read_text("utf-8") for each in (TEXTS / "about.md", CLAIMS)), elem_id="about"
+            )
         Api(workshop)
     return page
 

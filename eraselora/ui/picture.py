@@ -15,7 +15,7 @@ from eraselora.imaging.resize import Size, size_of
 from eraselora.ui.shelf import Kept, Shelf
 from eraselora.values.scene import Mask, Photo
 
-DECODED_BYTES = 10**9  # of all visitors' pictures
+DECODED_BYTES = 600 * 10**6  # of all visitors' pictures
 
 
 @dataclass(frozen=True, eq=False)

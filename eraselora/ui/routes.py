@@ -103,7 +103,7 @@ def editor_routes(workshop: Workshop) -> APIRouter:
     def take_away(visitor: Visitor, what: Literal["result", "jpeg", "scene", "evidence"]) -> Response:
         try:
             with workshop.room:
-                content, name = download(workshop.desks.get(visitor), what)
+                content, name = download(workshop.desks.get(visitor), what, workshop.studio.eraser)
         except EraseError as error:
             raise HTTPException(409, str(error)) from None
         headers = {

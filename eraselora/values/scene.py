@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +60,9 @@ class Scene:
     sources: tuple[Path, ...] = ()  # the input files, which no output may replace
     surfaces: list[Instance] = field(default_factory=list)  # where the background tags lie
     doubtful_shadow: Mask | None = field(default=None, repr=False)  # offered, and not removed
+    transcript: list[tuple[str, str]] = field(
+        default_factory=list, repr=False
+    )  # the reasoner's prompts and replies
     seed: int = 0  # of an erase that is given none
 
     @property
@@ -83,6 +87,10 @@ class Scene:
         labels *= ~self.mask
         labels.flags.writeable = False
         return labels
+
+    def _repr_html_(self) -> str:
+        """For a notebook. The drawing is looked up by name, since it stands on this module."""
+        return resolve_name("eraselora.formats.scene_file:as_html")(self)
 
 
 def union(masks: Iterable[Mask]) -> Mask:

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -14,8 +15,9 @@ from eraselora.formats.adapter import Adapter
 from eraselora.formats.clips import Frame
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import area, grow
-from eraselora.values.scene import Instance, Mask, Photo, Pixels, Scene
+from eraselora.values.scene import Mask, Photo, Pixels
 from eraselora.video.borrowing import Source, borrow
+from eraselora.video.breakdown import ANALYSE_EVERY, Breakdown
 from eraselora.video.motion import camera_motion
 
 MAX_REACH = 48  # frames to look ahead, and back
@@ -31,6 +33,7 @@ class _Held:
     hole: Mask
     shot: int
     pose: np.ndarray  # from this frame's coordinates to those of its shot's first
+    breakdown: Breakdown | None
     result: Pixels | None = None
 
     def warp_to(self, other: "_Held") -> np.ndarray:
@@ -41,8 +44,7 @@ class Filler:
     def __init__(self, eraser: Eraser, seed: int) -> None:
         self.eraser, self.seed = eraser, seed
         self.adaptations = 0
-        self._key: tuple[_Held, Scene] | None = None  # the frame that was analysed
-        self._adapter: Adapter | None = None
+        self._adapted: tuple[_Held, Adapter | None] | None = None
         self._models: dict[str, str] = {}
 
     def fill(self, marked: Iterable[tuple[Frame, Mask]]) -> Iterator[Frame]:
@@ -56,10 +58,11 @@ class Filler:
             past.append(held)
             if len(past) > reach:
                 past.popleft()
-            return replace(held.frame, pixels=held.result)
+            changed = held.hole | (held.result != held.frame.pixels).any(axis=2)
+            return replace(held.frame, pixels=held.result, changed=changed)
 
         for frame, mask in marked:
-            reach = int(np.clip(WINDOW_BYTES // (4.5 * frame.pixels.nbytes), 2, MAX_REACH))
+            reach = int(np.clip(WINDOW_BYTES // (6 * frame.pixels.nbytes), 2, MAX_REACH))
             ahead.append(self._hold(frame, mask, ahead[-1] if ahead else None))
             if len(ahead) > reach:
                 yield finish()
@@ -67,71 +70,74 @@ class Filler:
             yield finish()
 
     def report(self) -> dict[str, str]:
-        invented = f"; where none shows it, {self._models['fill']}" if self._models else ""
+        invented = f"; where none shows it, {self._models['fill']}" if "fill" in self._models else ""
         return self._models | {"fill": f"the true background from other frames{invented}"}
 
     def _hold(self, frame: Frame, mask: Mask, previous: _Held | None) -> _Held:
-        hole = mask
+        shot, pose, breakdown = previous.shot + 1 if previous else 0, np.eye(3), None
+        margin = 1 + GROWTH * math.sqrt(area(mask))
+        if previous:
+            ignored = grow(mask, margin) | previous.hole
+            if (motion := camera_motion(previous.frame.pixels, frame.pixels, ignored)) is not None:
+                shot, pose = previous.shot, previous.pose @ motion
+                breakdown = previous.breakdown and previous.breakdown.next(frame.pixels, motion)
+        if mask.any() and (breakdown is None or breakdown.age >= ANALYSE_EVERY):
+            breakdown = Breakdown.of(self.eraser, frame.pixels, mask)
+            self._models |= breakdown.scene.models
+        if breakdown is None:
+            return _Held(frame, mask, mask, shot, pose, None)
+
+        hole, size = mask, size_of(mask)
         if self.eraser.recipe.shadows:
             small = proxy(frame.pixels)
-            target = resize_mask(mask, size_of(small))
-            hole = mask | resize_mask(find_shadows(small, target, np.zeros_like(target)).sure, size_of(mask))
-        hole = grow(hole, 1 + GROWTH * math.sqrt(area(mask)))
-        if previous is None:
-            return _Held(frame, mask, hole, 0, np.eye(3))
-        motion = camera_motion(previous.frame.pixels, frame.pixels, hole | previous.hole)
-        if motion is None:
-            return _Held(frame, mask, hole, previous.shot + 1, np.eye(3))
-        return _Held(frame, mask, hole, previous.shot, previous.pose @ motion)
+            cast = find_shadows(small, resize_mask(mask, size_of(small)), breakdown.objects(size_of(small)))
+            hole = mask | resize_mask(cast.sure, size)
+        return _Held(frame, mask, grow(hole, margin), shot, pose, breakdown)
 
     def _filled(self, held: _Held, past: deque[_Held], ahead: deque[_Held]) -> Pixels:
         if not held.hole.any():
             return held.frame.pixels
         others = [other for other in (*past, *ahead) if other.shot == held.shot]
         nearest = sorted(others, key=lambda other: abs(other.frame.time - held.frame.time))
-        sources = [Source(other.frame.pixels, other.hole, held.warp_to(other)) for other in nearest]
         # Then what was invented before, oldest first: it has been resampled least. So a fill is
         # made once and then moves with the camera, and cannot flicker.
-        sources += [
-            Source(other.result, None, held.warp_to(other)) for other in others if other.result is not None
-        ]
+        sources = chain(
+            (
+                Source(other.frame.pixels, other.hole | self._passing(other), held.warp_to(other))
+                for other in nearest
+            ),
+            (
+                Source(other.result, self._passing(other) & ~other.hole, held.warp_to(other))
+                for other in others
+                if other.result is not None
+            ),
+        )
         feather = max(2, round(GROWTH * math.sqrt(area(held.mask))))
-        pixels, unseen = borrow(held.frame.pixels, held.hole, sources, feather)
+        kept = self._passing(held) & ~held.mask
+        pixels, unseen = borrow(held.frame.pixels, held.hole, sources, feather, kept)
         return self._invented(held, pixels, unseen) if unseen.any() else pixels
 
+    def _passing(self, held: _Held) -> Mask:
+        """The non-targets that move. One that stands still is what the target really hides."""
+        if not (self.eraser.recipe.exclusion and held.breakdown and held.breakdown.moving):
+            return np.zeros_like(held.mask)
+        return grow(held.breakdown.objects(size_of(held.mask), held.breakdown.moving), 3)
+
     def _invented(self, held: _Held, pixels: Pixels, unseen: Mask) -> Pixels:
-        if self._key is None or not _same_view(held, self._key[0]):
-            self._key = held, self.eraser.analyse_marked(Photo(held.frame.pixels), held.mask)
-            self._adapter = None
-        key, scene = self._key
-        instances = [
-            Instance(each.tag, _warped(each.mask, held.warp_to(key), size_of(pixels)))
-            for each in scene.instances
-        ]
+        assert held.breakdown is not None
         scene = replace(
-            scene, photo=Photo(pixels), mask=unseen, instances=instances, completion=None, shadow=None
+            held.breakdown.scene, photo=Photo(pixels), mask=unseen, instances=held.breakdown.instances
         )
-        result = self.eraser.erase(scene, self.seed, adapter=self._adapter)  # the same seed is the same noise
-        if self._adapter is None:
-            self._adapter, self._models = result.adapter, result.models
+        scene = replace(scene, completion=None, shadow=None, surfaces=[])
+        adapter = self._adapted[1] if self._adapted and _same_view(held, self._adapted[0]) else None
+        result = self.eraser.erase(scene, self.seed, adapter=adapter)  # the same seed is the same noise
+        if adapter is None:
+            self._adapted, self._models = (held, result.adapter), result.models
             self.adaptations += result.adapter is not None
         return result.pixels
 
 
 def _same_view(held: _Held, key: _Held) -> bool:
-    return (
-        held.shot == key.shot
-        and _warped(np.ones_like(key.mask), held.warp_to(key), size_of(key.mask)).mean() > SAME_VIEW
-    )
-
-
-def _warped(mask: Mask, warp: np.ndarray, frame_size: tuple[int, int]) -> Mask:
-    """A mask of any size that spans the frame, moved by a warp in the frame's coordinates."""
-    scale = np.diag([mask.shape[1] / frame_size[0], mask.shape[0] / frame_size[1], 1])
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    return (
-        cv2.warpPerspective(
-            mask.view(np.uint8), scale @ warp @ np.linalg.inv(scale), size_of(mask), flags=flags
-        )
-        > 0
-    )
+    flags, everywhere = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, np.ones(key.mask.shape, np.uint8)
+    seen = cv2.warpPerspective(everywhere, held.warp_to(key), size_of(everywhere), flags=flags)
+    return held.shot == key.shot and seen.mean() > SAME_VIEW

@@ -1,4 +1,4 @@
-"""How the camera moved between two frames."""
+"""How the camera, and each pixel, moved between two frames."""
 
 import cv2
 import numpy as np
@@ -8,6 +8,7 @@ from eraselora.imaging.shapes import grow
 from eraselora.values.scene import Mask, Pixels
 
 SIDE = 960
+FLOW_SIDE = 384
 STILL = 0.2  # pixels; less than this is noise, and following it would make a fill tremble
 CUT = 16  # median difference in grey levels between aligned frames
 
@@ -33,3 +34,18 @@ def camera_motion(previous: Pixels, current: Pixels, ignored: Mask) -> np.ndarra
         return None
     scale = np.diag([size[0] / current.shape[1], size[1] / current.shape[0], 1])
     return np.linalg.inv(scale) @ motion @ scale
+
+
+def small_grey(pixels: Pixels) -> np.ndarray:
+    width, height = (max(32, side * FLOW_SIDE // max(pixels.shape)) for side in size_of(pixels))
+    return cv2.cvtColor(resize(pixels, (width, height)), cv2.COLOR_RGB2GRAY)
+
+
+def carried(mask: Mask, frames: tuple[np.ndarray, np.ndarray]) -> Mask:
+    """A mask of any size, moved as the pixels move from the first `small_grey` frame to the second."""
+    source, target = frames
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(target, source, None)
+    flow = cv2.resize(flow, size_of(mask)) * np.divide(size_of(mask), size_of(target), dtype=np.float32)
+    rows, columns = np.indices(mask.shape, np.float32)
+    places = columns + flow[..., 0], rows + flow[..., 1]
+    return cv2.remap(mask.view(np.uint8), *places, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) > 0

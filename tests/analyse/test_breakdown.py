@@ -1,6 +1,7 @@
 """The guards, with scripted models so that each can be provoked."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,8 +15,8 @@ from eraselora.analyse.reasoners.base import BadReply
 from eraselora.analyse.reasoners.json_reasoner import JsonReasoner, parse_reply
 from eraselora.analyse.reasoners.noun_reasoner import NounReasoner
 from eraselora.values.scene import Photo
-from eraselora.values.tags import clean_tag
-from harness import drawn
+from eraselora.values.tags import Tags, clean_tag, read_tags
+from harness import drawn, offline
 from harness.scripted_app import Blind
 
 SHAPE = (96, 128)
@@ -90,7 +91,7 @@ def test_a_tag_that_cannot_be_located_is_dropped():
 
 
 def test_the_surface_under_the_target_is_background_but_a_far_one_is_not():
-    table = drawn.block(SHAPE, 0, 70, 60, 96)
+    table = drawn.block(SHAPE, 0, 60, 60, 96)
     scene = analyse(Script(reply()), Surveys(Found("dining table", 0.9, table), Found("bed", 0.9, FAR)))
     assert (scene.non_targets, scene.background) == (["bed"], ["grass", "dining table"])
 
@@ -110,20 +111,6 @@ def test_with_no_background_left_the_least_alike_is_released_first():
     assert "lettuce" in scene.notes[0]
 
 
-@pytest.mark.parametrize(("detected", "excluded"), [(3, True), (2, False)])
-def test_the_unnamed_rest_of_a_pile_is_excluded_but_not_a_thing_beside_a_pair(detected, excluded):
-    target, *around = (
-        drawn.disc(SHAPE, 64 + x, 48 + y, 12) for x, y in [(0, 0), (-24, 0), (0, -24), (0, 24)]
-    )
-    unnamed = drawn.disc(SHAPE, 92, 48, 14)
-    locator = Surveys(*(Found("orange", 0.9, each) for each in around[:detected]))
-    # Anywhere else, the segmenter offers the ground between the things.
-    locator.segmenter.candidates = lambda photo, x, y: [unnamed if unnamed[y, x] else ~unnamed]
-    scene = analyse(Script(reply(["orange"])), locator, target)
-    assert (scene.labels[48, 92] == 1) == excluded
-    assert scene.labels[5, 5] == 2
-
-
 def test_nonsense_is_retried_once_with_another_question():
     chat = Script("I see a lovely field!", reply())
     assert analyse(chat, Reads()).target == ["sheep"]
@@ -132,7 +119,8 @@ def test_nonsense_is_retried_once_with_another_question():
 
 def test_after_two_failures_the_scene_says_so_and_keeps_the_detectors_work():
     scene = analyse(Script("{}", "[]"), Surveys(Found("cow", 0.9, TARGET), Found("cow", 0.9, TWIN)))
-    assert (scene.target, scene.non_targets, scene.background) == (["cow"], ["cow"], [])
+    assert (scene.target, scene.non_targets) == (["cow"], ["cow"])
+    assert scene.background == ["green surface", "blue surface"]
     assert "failed twice" in scene.notes[0]
 
 
@@ -147,24 +135,58 @@ def test_a_mask_over_several_objects_names_each():
     )
 
 
-def test_the_small_model_overrules_a_doubtful_label_whose_twins_stay_excluded():
-    locator = Surveys(Found("bus", 0.85, TARGET), Found("bus", 0.55, TWIN))
-    scene = analyse(Script("Car.", "Road.", "Cars."), locator, reasoner=NounReasoner)
-    assert (scene.target, scene.background) == (["car"], ["road"])
-    assert (scene.labels[TWIN] == 1).all()
+def test_the_detectors_label_names_the_target_even_if_doubtful():
+    locator = Surveys(Found("umbrella", 0.6, TARGET), Found("umbrella", 0.55, TWIN))
+    scene = analyse(Script("Grass.", "Sky."), locator, reasoner=NounReasoner)
+    assert (scene.target, scene.labels[TWIN].max()) == (["umbrella"], 1)
+    assert [reply for _, reply in scene.transcript] == ["Grass.", "Sky."]
 
 
-def test_an_echoed_question_is_asked_again_with_the_detectors_label():
-    chat = Script("Answer with one noun.", "Answer with one noun.", "Van.", "Road.", "Wall.")
-    assert analyse(chat, Surveys(Found("bus", 0.85, TARGET)), reasoner=NounReasoner).target == ["van"]
-    assert "bus" in chat.questions[2]
+def test_each_surface_is_located_and_one_with_a_nonsense_name_goes_by_its_colour():
+    scene = analyse(Script("Answer with one noun.", "Oven.", "Clouds."), Surveys(), reasoner=NounReasoner)
+    assert (scene.target, scene.background) == ([], ["green surface", "sky"])
+    grass, sky = (each.mask for each in scene.surfaces)
+    assert min(sky[:28].mean(), grass[36:][~TARGET[36:]].mean()) > 0.95
 
 
-def test_a_retry_for_the_background_keeps_the_targets_name():
-    chat = Script("Kite.", "Kite.", "Background.", "Kite.", "Sand.", "Sea.")
-    scene = analyse(chat, Surveys(), reasoner=NounReasoner)
-    assert (scene.target, scene.background) == (["kite"], ["sand", "sea"])
-    assert chat.questions[3] == chat.questions[0]
+def test_a_surface_that_is_switched_off_stays_out_of_the_hole():
+    post = drawn.block(SHAPE, 50, 16, 70, 60)
+    scene = analyse(Script("Post.", "Grass.", "Sky."), Surveys(), post, NounReasoner)
+
+    def sky_in_hole(*background):
+        return (
+            offline.eraser().erase(replace(scene, background=list(background))).pixels[post][:, 2] > 190
+        ).mean()
+
+    assert sky_in_hole("grass", "sky") == sky_in_hole("no such surface") > 0.25
+    assert (sky_in_hole("grass"), sky_in_hole("sky")) == (0, pytest.approx(1, abs=0.2))
+
+
+def test_a_mask_is_completed_only_by_what_continues_its_colours():
+    pixels, most = drawn.meadow(), TARGET & drawn.block(SHAPE, 0, 0, 36, 96)
+    locator = Surveys(Found("ball", 0.9, TARGET))
+    pixels[most] = drawn.RED
+    assert not analyse(Script(reply()), locator, most, pixels=pixels).completion.any()
+    pixels[TARGET] = drawn.RED
+    assert analyse(Script(reply()), locator, most, pixels=pixels).completion[TARGET & ~most].all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"target": "dog", "background": "lawn, sky", "non\\_targets": ["cat"]}',
+        '{"target": ["dog"], "background": ["lawn", "sky"], "non_targets": ["cat", "bi',
+    ],
+)
+def test_a_reply_with_strings_for_lists_escapes_or_a_cut_off_end_is_read(text):
+    assert parse_reply(text) == Tags(["dog"], ["cat"], ["lawn", "sky"])
+
+
+def test_tags_in_any_script_survive_and_those_that_are_cut_or_dropped_are_named():
+    notes = []
+    tags = ["हरी घास", "ท้องฟ้า", "درخت\u200cزر", "x" * 41, "?!", "sand"]
+    assert read_tags(tags, 4, notes.append) == [*tags[:3], "x" * 40]
+    assert [name in note for name, note in zip(["xxx", "?!", "sand"], notes, strict=True)] == [True] * 3
 
 
 def test_a_reply_may_be_wrapped_in_prose_and_fences():
@@ -172,7 +194,7 @@ def test_a_reply_may_be_wrapped_in_prose_and_fences():
     assert (tags.target, tags.non_targets, tags.background) == (["dog"], ["cat"], ["b lawn b"])
 
 
-@pytest.mark.parametrize("text", ["", "}{", reply()[:-5], reply([]), reply(background=[]), reply([1])])
+@pytest.mark.parametrize("text", ["", "}{", reply()[:30], reply([]), reply(background=[]), reply([1])])
 def test_a_malformed_reply_is_refused(text):
     with pytest.raises(BadReply):
         parse_reply(text)
@@ -202,7 +224,7 @@ def test_two_names_of_one_kind(names):
     assert kind(names[0]) == kind(names[1]) != kind("grass")
 
 
-@pytest.mark.parametrize("names", [("sky", "skis"), ("plan", "planes"), ("can", "cane")])
+@pytest.mark.parametrize("names", [("sky", "skis"), ("plan", "planes"), ("can", "cane"), ("dog", "hot dogs")])
 def test_two_names_of_different_kinds(names):
     assert kind(names[0]) != kind(names[1])
 

@@ -10,7 +10,6 @@ import pytest
 
 from eraselora import EraseError, Eraser, save_scene
 from eraselora.analyse.analyst import Analyst
-from eraselora.analyse.reasoners.base import BadReply
 from eraselora.analyse.reasoners.json_reasoner import JsonReasoner, Reply
 from eraselora.analyse.reasoners.server_chat import KEY_VARIABLE, RETRIES, ServerChat
 from eraselora.research.evaluation.judge import Judge
@@ -19,7 +18,7 @@ from harness import drawn
 from harness.scripted_app import RedThings
 from harness.servers import ChatServer, free_port, wait_for
 
-TAGS = json.dumps({"target": ["ball"], "non_targets": [], "background": ["grass"]})
+TAGS = json.dumps({"target": ["ball"], "background": ["grass"], "non_targets": []})
 KEY = "a-made-up-key-0123"
 
 
@@ -72,8 +71,15 @@ def test_a_cut_off_reply_is_asked_again_once_and_then_reported(scene):
     with ChatServer((TAGS[:30], "length"), (TAGS, "stop")) as server:
         assert analyse(server, scene).background == ["grass"]
     with ChatServer((TAGS[:30], "length")) as server:
-        assert "cut off" in analyse(server, scene).notes[0]
+        assert "failed twice" in analyse(server, scene).notes[0]
     assert len(server.requests) == 2
+
+
+def test_a_model_that_refuses_temperature_and_max_tokens_is_asked_without_them(scene):
+    with ChatServer((TAGS, "stop"), unsupported=("max_tokens", "temperature")) as server:
+        chat = ServerChat("gpt-5", server.address)
+        assert [chat.ask([], "Name them.", 9, Reply) for _ in range(2)] == [TAGS] * 2
+    assert [len({"max_tokens", "temperature"} & body.keys()) for _, body in server.requests] == [2, 1, 0, 0]
 
 
 def test_the_judges_verdict_is_validated(scene):
@@ -106,8 +112,6 @@ def test_smolvlm_answers_through_transformers_serve(tmp_path):
         chat, strip = ServerChat(model, f"http://127.0.0.1:{port}/v1"), drawn.meadow((24, 96))
         strip[:] = drawn.RED
         assert "red" in chat.ask([strip], "What colour is this? Answer with one word.", 6).lower()
-        with pytest.raises(BadReply, match="cut off"):
-            chat.ask([], "Count from one to fifty.", 3, Reply)
     finally:
         server.kill()
         server.wait()

@@ -66,7 +66,7 @@ def test_a_shadow_can_be_switched_off_or_unmarked():
     scene, far = scene_of(shaded(ground(), cast(200))), cast(200) & ~grow(FIGURE, 15)
     assert share(far, scene.shadow) > 0.9
     assert not offline.eraser().erase(scene, shadows=False).changed[far].any()
-    assert not offline.eraser().erase(MarkShadow(scene.shadow, False).apply(scene, None)).changed[far].any()
+    assert not offline.eraser().erase(MarkShadow(scene.shadow, False).apply(scene)).changed[far].any()
 
 
 def test_a_reflection_is_removed():
@@ -94,3 +94,32 @@ def test_another_objects_shadow_is_not_touched():
     scene = scene_of(shaded(ground(), cast(200, (100, 25)) | its_shadow), other)
     assert share(cast(200, (100, 25)) & ~FIGURE, scene.shadow) > 0.9
     assert not offline.eraser().erase(scene).changed[its_shadow | other].any()
+
+
+def test_a_hard_shadow_on_vivid_grass_is_removed():
+    truth, shadow = ground((130, 175, 8)), cast(200, (130, -30))
+    result = offline.eraser().erase(scene := scene_of(shaded(truth, shadow, 0.45)))
+    assert error(result.pixels, truth, shadow & ~FIGURE) < error(scene.photo.rgb, truth, shadow & ~FIGURE) / 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_dark_rocks_around_the_foot_are_no_shadow(seed):
+    rocks, random = drawn.disc(SHAPE, 262, 262, 16), np.random.default_rng(seed)
+    for x, y, radius in random.integers([0, 235, 8], [640, 290, 22], (40, 3)):
+        rocks |= drawn.disc(SHAPE, x, y, radius)
+    assert not scene_of(shaded(ground(), rocks, 0.35)).shadow.any()
+
+
+def test_a_doubtful_shadow_is_offered_and_changes_nothing_until_it_is_accepted():
+    pixels, patch = ground(), cast(200) & ~FIGURE
+    pixels[patch], pixels[FIGURE] = (
+        (105, 96, 78),
+        drawn.RED,
+    )  # as dark as a shadow, but without the ground's grain
+    sure, doubtful = find_shadows(pixels, FIGURE, NOBODY)
+    scene, far = (
+        Scene(Photo(pixels), FIGURE, shadow=sure, doubtful_shadow=doubtful),
+        patch & ~grow(FIGURE, 15),
+    )
+    assert not offline.eraser().erase(scene).changed[far].any()
+    assert offline.eraser().erase(MarkShadow(doubtful, True).apply(scene)).changed[far].mean() > 0.95

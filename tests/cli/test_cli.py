@@ -55,7 +55,7 @@ def contents(folder):
         ("erase -o out.png --scene scene.json --method magic", "no method 'magic'"),
         ("erase -o out.png --scene scene.json --profile miniature", "only its own small drawings"),
         ("app --profile miniature", "only its own small drawings"),
-        ("erase -o out.png --scene photo.png", "not a valid scene"),
+        ("erase -o out.png --scene photo.png", "not text in UTF-8"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_no_file(command, message, folder, capsys):

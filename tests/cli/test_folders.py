@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from PIL import Image
 from eraselora.cli import main
 from harness import drawn, offline, scripted_app
 from harness.servers import under_accelerate
+from tests.formats.test_writing import assert_camera_facts, camera_exif
 
 COMMAND = ["erase", "photos", "masks", "--profile", "cpu", *offline.FLAGS, "-o"]
 
@@ -31,7 +33,7 @@ def loads(tmp_path, monkeypatch, scene):
 
 
 def written(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
 
 
 def test_one_bad_file_does_not_stop_the_rest_and_a_rerun_skips_what_is_done(loads, capsys, scene):
@@ -44,9 +46,40 @@ def test_one_bad_file_does_not_stop_the_rest_and_a_rerun_skips_what_is_done(load
     assert loads == [1]
 
     Image.fromarray(scene.photo.rgb).save("photos/b.png")
-    os.utime("out/c.png", (0, 0))  # older than its mask, as after the mask was redrawn
+    Image.fromarray(scene.photo.rgb[::-1]).save("photos/c.png")
+    os.utime("photos/c.png", (0, 0))  # replaced by an older file
+    os.utime("photos/a.JPG")  # touched, but the same
     assert main([*COMMAND, "out"]) == 0
     assert "2 erased, 2 already done, 0 failed" in capsys.readouterr().out
+    for change in (["--seed", "1"], ["--no-shadows"], ["--no-gps"]):
+        assert main([*COMMAND, "out", *change]) == 0
+        assert "4 erased, 0 already done" in capsys.readouterr().out
+
+
+def test_a_folder_needs_no_masks_with_remove_and_json_has_a_line_for_each_photo(capsys):
+    Image.open("photos/a.JPG").save("photos/a.JPG", exif=camera_exif(), quality=95)
+    assert main(["erase", "photos", "--remove", "balls", "--json", *COMMAND[3:], "out"]) == 2
+    first, broken, third, _ = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (first["output"], first["tags"]["target"], first["models"]["reasoner"]) == (
+        "out/a.JPG",
+        ["ball"],
+        "light",
+    )
+    assert (first["gps_kept"], third["gps_kept"], "is not an image" in broken["error"]) == (True, False, True)
+    assert not drawn.is_red(np.asarray(Image.open("out/c.png"))).any()
+
+
+def test_the_summary_says_what_else_changed_that_gps_was_kept_and_which_tags_do_nothing(capsys):
+    Image.open("photos/a.JPG").save("photos/a.JPG", exif=camera_exif(), quality=95)
+    command = ["erase", "photos/a.JPG", "masks/a.png", *COMMAND[3:], "out.jpg"]
+    assert main([*command, "--background", "lawn, moon"]) == 0
+    printed = capsys.readouterr().out
+    assert [
+        text in printed for text in ("also changed: ", "a margin (", "gps: kept", "(lawn, sky); not moon")
+    ] == [True] * 4
+    assert main([*command, "--no-gps"]) == 0
+    assert "gps:" not in capsys.readouterr().out
+    assert_camera_facts(Image.open("out.jpg"), location=False)
 
 
 def test_a_missing_or_doubled_mask_is_named(capsys):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from eraselora import EraseError
@@ -89,3 +90,36 @@ def test_masks_as_people_make_them(tmp_path, name):
 
 def test_a_smaller_copy_of_the_mask_is_enlarged():
     assert (read_mask(Image.fromarray(GREY).reduce(2), PHOTO) != MASK).sum() < 0.06 * MASK.sum()
+
+
+@pytest.mark.parametrize("values", [(1, 2, 3), (1, 1, 255), (60, 128, 255), (7, 300, 40_000)])
+def test_every_object_of_a_numbered_mask_is_marked(values):
+    discs = [drawn.disc(PHOTO.shape, x, 50, 12) for x in (20, 44, 100)]
+    numbered = np.select(discs, values).astype(np.uint8 if max(values) < 256 else np.uint16)
+    assert np.array_equal(read_mask(Image.fromarray(numbered), PHOTO), numbered > 0)
+
+
+@pytest.mark.parametrize("light", [0.2, 1])
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+def test_a_painted_copy_of_the_photo_marks_the_paint_and_not_the_highlights(tmp_path, light, suffix):
+    photo = (drawn.meadow() * light).astype(np.uint8)
+    photo[5:15, 90:120] = 255
+    Image.fromarray(np.where(MASK[..., None], np.uint8([255, 0, 0]), photo)).save(
+        path := tmp_path / f"a{suffix}"
+    )
+    assert (read_mask(path, photo) != MASK).sum() <= 0.25 * MASK.sum() * (suffix == ".jpg")
+
+
+def test_a_dark_photo_is_no_mask_for_another():
+    with pytest.raises(EraseError, match="looks like a photo"):
+        read_mask(np.where(MASK[..., None], 255, drawn.meadow(seed=1) // 7).astype(np.uint8), PHOTO)
+
+
+def test_a_tiff_of_several_pages_is_refused_but_one_with_a_preview_is_not(tmp_path):
+    for kind, name in enumerate(["pages.tif", "preview.tif"]):
+        with tifffile.TiffWriter(tmp_path / name) as tiff:
+            tiff.write(PHOTO)
+            tiff.write(PHOTO[::2, ::2], subfiletype=kind)
+    assert np.array_equal(read_photo(tmp_path / "preview.tif").rgb, PHOTO)
+    with pytest.raises(EraseError, match="has 2 pages"):
+        read_photo(tmp_path / "pages.tif")

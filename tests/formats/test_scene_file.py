@@ -62,3 +62,18 @@ def test_edited_tags_change_the_labels_even_with_a_bom(path):
 def test_a_bad_edit_is_named(path, changes, message):
     with pytest.raises(EraseError, match=message):
         load_scene(edit(path, **changes))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_scene_saved_in_another_encoding_is_refused_with_the_cause(scene, tmp_path, encoding):
+    scene.background = ["café wall"]
+    save_scene(scene, path := tmp_path / "scene.json")
+    path.write_text(path.read_text("utf-8"), encoding)
+    with pytest.raises(EraseError, match=r"not text in UTF-8 \(it may be in UTF-16 or Windows-1252"):
+        load_scene(path)
+
+
+def test_a_stored_scene_of_version_3_opens():
+    scene = load_scene(Path(__file__).parents[1] / "stored/scene-v3.json")
+    assert (scene.seed, scene.photo.format, scene.transcript) == (7, "JPEG", [("What?", "Grass.")])
+    assert ([each.tag for each in scene.switched_off], scene.doubtful_shadow.sum()) == (["sky"], 100)

@@ -222,3 +222,17 @@ def test_too_many_bytes_are_refused_unread(tmp_path):
         file.truncate(200_000_001)
     with pytest.raises(EraseError, match="200 MB"):
         read_photo(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_a_uint16_array_is_saved_with_all_its_bits(tmp_path, channels):
+    samples = np.random.default_rng(0).integers(1, 2**16, (96, 128, channels), np.uint16)
+    erased(samples).save(tmp_path / "out.tif")
+    assert np.array_equal(np.atleast_3d(tifffile.imread(tmp_path / "out.tif"))[~CHANGED], samples[~CHANGED])
+
+
+def test_a_result_and_a_scene_show_themselves_in_a_notebook(scene):
+    assert np.array_equal(Image.open(io.BytesIO(erased(PHOTO)._repr_png_())), erased(PHOTO).pixels)
+    scene.background = ["<b>"]
+    assert "background: &lt;b&gt;" in scene._repr_html_()
+    assert 'src="data:image/jpeg' in scene._repr_html_()

@@ -98,7 +98,7 @@ def test_open_images_masks_are_found_anywhere_below_the_list_and_fitted_to_the_p
     lines = ["MaskPath,ImageID,LabelName,BoxID,BoxXMin,BoxXMax,BoxYMin,BoxYMax,PredictedIoU,Clicks"]
     for name, mask, side in [("small", SMALL, 0.2), ("big", BIG, 0.4)]:
         save(tmp_path / f"set/validation-masks-a/ab12_m0_{name}.png", mask.repeat(2, 0).repeat(2, 1))
-        lines.append(f"ab12_m0_{name}.png,ab12,/m/0,{name},0,{side},0,{side},0.0,")
+        lines.append(f"ab12_m0_{name}.png , ab12 ,/m/0,{name},0,{side},0,{side},0.0,")
     (path := tmp_path / "set/validation-annotations-object-segmentation.csv").write_text("\n".join(lines))
     case = only_case(path, "Open Images", "ab12", images=tmp_path / "pictures")
     assert np.array_equal(case.mask, BIG)

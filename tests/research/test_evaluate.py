@@ -117,6 +117,25 @@ def test_a_killed_run_resumes_and_redoes_only_what_changed(evaluate, erased, mon
     assert len(erased) == 7
 
 
+def test_a_result_of_other_code_or_other_weights_is_made_again(evaluate, erased, monkeypatch):
+    (weights := Path("segmenter/model.safetensors")).parent.mkdir()
+    for content in ("first", "first", "retrained"):
+        if not weights.exists() or weights.read_text() != content:
+            weights.write_text(content)
+        evaluate("--segmenter", "segmenter")
+    assert len(erased) == 6
+    monkeypatch.setattr("eraselora.models.fingerprints._source", lambda: "edited")
+    evaluate("--segmenter", "segmenter")
+    assert len(erased) == 9
+
+
+def test_claims_runs_what_the_claims_need_and_prints_their_verdicts(evaluate, capsys):
+    report = evaluate("--claims")
+    assert set(report["methods"]) == {"draft", "draft-lora", "draft-no-bfe"}
+    assert {each["verdict"] for each in report["claims"]} == {"cannot tell", "not run"}
+    assert "| Exclusion helps | cannot tell | BG Sim." in capsys.readouterr().out
+
+
 def test_replaced_outputs_are_scored_again(evaluate):
     evaluate("--outputs", "perfect")
     shutil.copy("cases/b/image.png", "perfect/b.png")

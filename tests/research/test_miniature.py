@@ -11,6 +11,7 @@ from diffusers import StableDiffusion3Pipeline
 
 from eraselora import Eraser
 from eraselora.cli import main
+from eraselora.models.backbones.tag_attention import tag_attention, watch
 from eraselora.research.evaluation.ablations import trial
 from eraselora.research.evaluation.statistics import rate_interval
 from eraselora.research.miniature import world
@@ -69,9 +70,26 @@ def test_the_ghost_detector_on_drawn_truth(number):
     assert case.has_ghost(photo)
     assert case.has_ghost(np.where(mask, 0.8 * photo + 0.2 * case.empty, photo))
     assert case.has_ghost(cv2.GaussianBlur(photo, (0, 0), 1))
+    assert case.has_ghost(np.where(case.target[..., None], 0.7 * case.empty, photo))  # a silhouette
+    assert case.has_ghost(np.where(case.target[..., None], case.empty[0, 0], photo))  # in the sky's colour
     assert not case.has_ghost(case.truth)
     assert not case.has_ghost(np.roll(case.empty, 3, axis=0))
     assert not case.has_ghost(cv2.GaussianBlur(case.empty, (0, 0), 1.5) + noise)
+
+
+def test_in_its_tag_block_the_toy_attends_to_the_surface_that_a_tag_names():
+    backbone, colours, hits = Eraser("miniature").backbone, world.SKIES | world.DISTANCES | world.GROUNDS, []
+    for case in map(draw_case, SCENES):
+        prompt, latent = backbone.prompt(case.scene.background[::-1]), backbone.encode(case.scene.photo.rgb)
+        with torch.no_grad(), watch(backbone.tag_layers()) as seen:
+            backbone.predict(latent, torch.tensor([300.0]), prompt.inputs, 1)
+        found = tag_attention(seen, prompt.tag_rows, "last", latent.shape[2:])[0].argmax(dim=0).numpy()
+        true = np.argmin(
+            [np.linalg.norm(case.empty[2::4, 2::4] - np.array(colours[tag]), axis=2) for tag in prompt.tags],
+            0,
+        )
+        hits += [np.mean(found[true == each] == each) for each in np.unique(true)]
+    assert fmean(hits) > 0.65  # chance is about 0.4
 
 
 def test_wilsons_interval_by_hand():

@@ -18,7 +18,7 @@ from eraselora.ui.actions import ACTION
 from eraselora.ui.comparing import winner
 from eraselora.ui.desk import Desks
 from eraselora.ui.downloads import download
-from eraselora.ui.lane import MAX_WAITING, Job
+from eraselora.ui.lane import MAX_WAITING, Job, Lane
 from eraselora.ui.scratch import KEPT_SECONDS, Scratch
 from eraselora.ui.shares import ShareStore
 from eraselora.ui.workshop import Workshop
@@ -114,7 +114,7 @@ def test_no_sequence_of_actions_loses_work_or_leaves_no_way_forward(workshop, sc
     act(workshop, "brush", radius=0.05, points=[[0.1, 0.6]])
     act(workshop, "erase", settings={"method": "draft", "exclusion": False})
     assert not settled(workshop)["failure"]
-    assert Image.open(io.BytesIO(download(desk, "result")[0])).size == (128, 96)
+    assert Image.open(io.BytesIO(download(desk, "result", workshop.studio.eraser)[0])).size == (128, 96)
     assert not caplog.records
 
 
@@ -223,3 +223,13 @@ def test_compare_says_who_won_and_by_how_much():
         "“B” scored best on PSNR, 4.5 above “A”."
     )
     assert "scored the same" in winner({"A": 0.5, "B": 0.5001}, "bg_sim")
+
+
+def test_large_photos_wait_for_each_other_though_the_lane_is_wide():
+    lane, gate, started = Lane(4), threading.Event(), []
+    for number, megapixels in enumerate([12, 12, 108, 12]):
+        lane.join(Job(lambda job, number=number: (started.append(number), gate.wait()), megapixels * 10**6))
+    wait_for(lambda: len(started) == 2)
+    assert lane.ahead_of(lane._waiting[-1]) == 1
+    gate.set()
+    assert wait_for(lambda: started[3:] and started[2:]) == [2, 3]

@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -10,13 +11,15 @@ from PIL import Image, ImageSequence
 from eraselora import EraseError, erase_video
 from eraselora.cli import main
 from eraselora.formats.clips import Frame, read_frames
-from eraselora.imaging.shapes import overlap
+from eraselora.imaging.shapes import grow, overlap, share
 from eraselora.video import filling
 from eraselora.video.filling import Filler
+from eraselora.video.tracking import Tracker
 from harness import drawn, offline, scripted_app
 
 SHAPE = (96, 160)
 RATE = Fraction(30_000, 1001)
+CPU = ["--profile", "cpu", *offline.FLAGS]
 
 
 def landscape(seed=0):
@@ -31,6 +34,11 @@ def shot(count, pan=0, walk=8, seed=0):
         mask = drawn.disc(SHAPE, 30 + walk * index % 100, 50, 12)
         pixels = np.where(mask[..., None], np.array(drawn.RED, np.uint8), truth)
         yield Frame(pixels, index / RATE, 1 / RATE), mask, truth
+
+
+@pytest.fixture(autouse=True)
+def _light_analysis(monkeypatch):
+    monkeypatch.setattr("eraselora.analyse.catalogue.load_analyst", lambda *_: scripted_app.light_analyst())
 
 
 @pytest.fixture(scope="module")
@@ -163,12 +171,67 @@ def test_bad_input_leaves_no_output(eraser, clip, source, mask, output, message)
     assert sorted(path.name for path in clip.parent.iterdir()) == ["clip.mp4", "masks"]
 
 
+def red_things(first, mask):
+    return drawn.is_red
+
+
+def test_between_key_frames_the_mask_follows_the_flow():
+    (first, mask, _), *rest = frames = list(shot(11, pan=2, walk=4))
+    keys = []
+    tracker = Tracker(first, mask, lambda *_: lambda pixels: keys.append(1) or drawn.is_red(pixels))
+    for (_, found), (_, true, _) in zip(tracker.track(each[0] for each in rest), frames, strict=True):
+        assert share(true, found) > 0.95
+        assert overlap(true, found) > 0.45
+    assert (len(keys), tracker.lost) == (3, [])
+
+
+@pytest.mark.parametrize("opacity", [0.5, 1])
+def test_a_mark_that_is_fixed_to_the_frame_is_not_tracked(opacity):
+    logo = cv2.putText(np.zeros(SHAPE, np.uint8), "TV 9", (90, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.8, 255, 2)
+    cover = opacity * logo[..., None] / 255
+    first, *rest = (
+        replace(frame, pixels=(truth * (1 - cover) + 255 * cover).astype(np.uint8))
+        for frame, _, truth in shot(9, pan=5)
+    )
+    tracker = Tracker(first, mask := grow(logo > 0, 2), None)
+    assert [np.array_equal(found, mask) for _, found in tracker.track(rest)] == [True] * 9
+
+
+def test_frames_in_which_the_object_was_lost_are_named(clip, monkeypatch, capsys):
+    monkeypatch.setattr("eraselora.video._follower", lambda *_: lambda pixels: np.zeros(SHAPE, bool))
+    command = ["video", str(clip), "-o", str(output := clip.with_name("out.mp4")), "--remove", "ball", *CPU]
+    assert main(command) == 2
+    assert "The object was lost in frames 5 to 10" in capsys.readouterr().err
+    assert drawn.is_red(next(read_frames(output)).pixels).sum() == 0
+
+
+def test_an_object_that_leaves_by_the_edge_is_not_lost():
+    masks = [drawn.disc(SHAPE, 130 + 6 * index, 50, 12) for index in range(13)]
+    first, *rest = (
+        Frame(np.where(each[..., None], np.uint8(drawn.RED), landscape()[:, :160]), 0, 1) for each in masks
+    )
+    *_, (_, last) = (tracker := Tracker(first, masks[0], red_things)).track(rest)
+    assert (last.any(), tracker.lost) == (False, [])
+
+
+def test_a_passing_look_alike_is_neither_copied_into_the_hole_nor_changed(eraser):
+    marked, others = [], []
+    for index in range(9):
+        # It walks in the target's steps, so the nearest frames show it where the target was.
+        target, other = (drawn.disc(SHAPE, x + 9 * index, 50, 11) for x in (48, 20))
+        pixels = np.where((target | other)[..., None], np.uint8(drawn.RED), landscape()[:, :160])
+        marked.append((Frame(pixels, index / RATE, 1 / RATE), target))
+        others.append(other)
+    results = [drawn.is_red(each.pixels) for each in Filler(eraser, 0).fill(marked)]
+    assert all(red[other].mean() > 0.98 for red, other in zip(results, others, strict=True))
+    assert max(red[target].mean() for red, (_, target) in zip(results, marked, strict=True)) < 0.03
+
+
 @pytest.mark.models
 def test_sam2_follows_the_first_frames_mask(real_eraser):
-    import torch
+    from eraselora.models import loading
+    from eraselora.video.memory import Follower
 
-    from eraselora.video.tracking import Tracker
-
-    frames = list(shot(3))
-    tracker = Tracker(real_eraser.models.segmenter, torch.device("cpu"), frames[0][1])
-    assert all(overlap(tracker.follow(frame.pixels), mask) > 0.8 for frame, mask, _ in frames)
+    (first, mask, _), *rest = shot(3)
+    follow = Follower(real_eraser.models.segmenter, loading.CPU, first.pixels, mask)
+    assert all(overlap(follow(frame.pixels), mask) > 0.8 for frame, mask, _ in rest)

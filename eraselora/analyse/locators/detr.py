@@ -6,6 +6,7 @@ from transformers import AutoModelForObjectDetection
 
 from eraselora.analyse.locators.base import Found, Locator, outline_boxes
 from eraselora.analyse.locators.sam2 import Segmenter
+from eraselora.models.folding import fold_norms
 from eraselora.models.loading import load_pretrained, quick_precision
 from eraselora.models.memo import Memo
 from eraselora.values.scene import Pixels
@@ -18,6 +19,7 @@ CPU_SIZE = {"shortest_edge": 608, "longest_edge": 1024}  # it was trained at sho
 class Detector:
     def __init__(self, name: str, device: torch.device) -> None:
         self.model, self.processor = load_pretrained(AutoModelForObjectDetection, name, device)
+        fold_norms(self.model)
         self.model.to(memory_format=torch.channels_last)  # faster convolutions
         self._size = CPU_SIZE if device.type == "cpu" else self.processor.size
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel
@@ -52,6 +52,11 @@ class Evidence:
     mask: Mask
     guesses: list[Guess]
     others: list[str]  # the detector's labels outside the mask
+    transcript: list[tuple[str, str]] = field(default_factory=list)  # a reasoner adds each prompt and reply
+
+    def noted(self, prompt: str, reply: str) -> str:
+        self.transcript.append((prompt, reply))
+        return reply
 
 
 class Reasoner(ABC):
@@ -59,9 +64,6 @@ class Reasoner(ABC):
     def describe(self, evidence: Evidence, *, retry: bool) -> Tags:
         """Raises BadReply. A retry asks differently, since decoding is greedy."""
 
-    def name_surfaces(self, photo: Pixels, surfaces: Sequence[Mask]) -> list[str]:
+    def name_surfaces(self, evidence: Evidence, surfaces: Sequence[Mask]) -> list[str]:
         """Asked when `describe` named no background. An empty name says "not sure"."""
         return [""] * len(surfaces)
-
-    def prepare(self, photo: Pixels) -> None:  # noqa: B027
-        """Do any work that needs no mask."""

@@ -50,7 +50,8 @@ class JsonReasoner(Reasoner):
         labels = clean_tags([*(guess.label or "" for guess in evidence.guesses), *evidence.others])
         question = QUESTION.format(hint=HINT.format(labels=", ".join(labels)) if labels else "")
         pictures = [evidence.photo, outlined(evidence.photo, evidence.mask)]
-        return parse_reply(self.chat.ask(pictures, question + RETRY * retry, MAX_TOKENS, Reply))
+        question += RETRY * retry
+        return parse_reply(evidence.noted(question, self.chat.ask(pictures, question, MAX_TOKENS, Reply)))
 
 
 def outlined(photo: Pixels, mask: Mask) -> Pixels:

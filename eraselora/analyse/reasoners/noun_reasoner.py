@@ -40,28 +40,26 @@ class NounReasoner(Reasoner):
     regions: RegionReader | None = None  # answers for every surface from one look at the photo
 
     def describe(self, evidence: Evidence, *, retry: bool) -> Tags:
-        names = (guess.label or self._name(evidence.photo, guess) for guess in evidence.guesses)
+        names = (guess.label or self._name(evidence, guess) for guess in evidence.guesses)
         return Tags(clean_tags(names), evidence.others)
 
-    def name_surfaces(self, photo: Pixels, surfaces: Sequence[Mask]) -> list[str]:
+    def name_surfaces(self, evidence: Evidence, surfaces: Sequence[Mask]) -> list[str]:
         if self.regions:
-            return self.regions.choose(photo, surfaces, SURFACE, SURFACES)
-        answers = (kind(self._noun(crop_of(photo, surface), SURFACE)) for surface in surfaces)
+            names = self.regions.choose(evidence.photo, surfaces, SURFACE, SURFACES)
+            return [evidence.noted(SURFACE, name) for name in names]
+        answers = (kind(self._noun(evidence, crop_of(evidence.photo, each), SURFACE)) for each in surfaces)
         return [next((words[0] for words in SURFACES if answer in kinds(words)), "") for answer in answers]
 
-    def prepare(self, photo: Pixels) -> None:
-        if self.regions:
-            self.regions.tokens(photo)
-
-    def _name(self, photo: Pixels, guess: Guess) -> str:
+    def _name(self, evidence: Evidence, guess: Guess) -> str:
         if thin_pieces(guess.mask).any():  # the model would name what lies around it
             return ""
         box = Box.around(guess.mask)
         # Square, because the model stretches whatever it is given to a square.
-        return self._noun(photo[box.squared(max(32, max(box.size) * 6 // 5), size_of(photo)).slices], OBJECT)
+        square = box.squared(max(32, max(box.size) * 6 // 5), size_of(evidence.photo))
+        return self._noun(evidence, evidence.photo[square.slices], OBJECT)
 
-    def _noun(self, crop: Pixels, question: str) -> str:
+    def _noun(self, evidence: Evidence, crop: Pixels, question: str) -> str:
         """The model's answer, or "" if that is not a name."""
-        answer = clean_tag(self.chat.ask([crop], question, MAX_TOKENS).partition(".")[0])
-        words = answer.split()
+        reply = evidence.noted(question, self.chat.ask([crop], question, MAX_TOKENS))
+        words = (answer := clean_tag(reply.partition(".")[0])).split()
         return "" if len(words) > 3 or _EMPTY_WORDS.intersection(words) or kind(answer) in _VAGUE else answer

@@ -1,21 +1,23 @@
 """One module for each command, imported only when it runs. These are the parts they share."""
 
-import re
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from datetime import timedelta
 from itertools import chain, groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from eraselora.eraser import Eraser
+from eraselora.formats.photos.masks import read_mask
 from eraselora.result import Result
+from eraselora.values.errors import EraseError
 from eraselora.values.progress import Progress
-from eraselora.values.scene import Scene
+from eraselora.values.scene import Mask, Photo, Scene
 from eraselora.values.settings import Models, Recipe
-from eraselora.values.tags import clean_tags
 
 if TYPE_CHECKING:
     from accelerate import PartialState
@@ -27,18 +29,27 @@ def settings_of(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
-def typed_tags(given: Iterable[str]) -> list[str]:
-    return clean_tags(tag for text in given for tag in re.split("[,;]", text))
+def check_marking(arguments: Namespace) -> None:
+    if bool(arguments.mask) == bool(arguments.remove):
+        raise EraseError("Give either a mask or --remove NAME.")
 
 
-def follow(events: Iterable[Progress | Result]) -> Result:
-    """Read a stream to its result, with a progress bar for each stage."""
+def marked(eraser: Eraser, photo: Photo, mask: Path | None, arguments: Namespace) -> Mask:
+    if mask:
+        return read_mask(mask, photo.rgb, invert=arguments.invert_mask)
+    return eraser.select(photo, arguments.remove, belongings=eraser.recipe.complete)
+
+
+def follow(events: Iterable[Progress | Result]) -> tuple[Result, list[dict[str, float]]]:
+    """Read a stream to its result and its losses, with a progress bar for each stage."""
+    losses: list[dict[str, float]] = []
     for stage, group in groupby(events, lambda event: getattr(event, "stage", None)):
         if isinstance(first := next(group), Result):
-            return first
+            return first, losses
         with tqdm(desc=stage, total=first.steps, disable=None, leave=False) as bar:
             for event in chain([first], group):
                 assert isinstance(event, Progress)
+                losses += [event.losses] if event.losses else []
                 bar.set_postfix(event.losses, refresh=False)
                 bar.update(event.step - bar.n)
     raise RuntimeError("The stream ended without a result.")

@@ -16,7 +16,7 @@ from eraselora.values.settings import ASSETS, SD35_MEDIUM
 TOKEN_VARIABLE = "ERASELORA_SPACE_TOKEN"  # not the one that deploys: a Space needs only to read
 ZEROGPU = SpaceHardware.ZERO_A10G
 ALLOWED = (
-    *("README.md", "LICENSE", "app.py", "requirements.txt", "assets/examples/CREDITS.md"),
+    *("README.md", "LICENSE", "app.py", "requirements.txt", "docs/claims.md", "assets/examples/CREDITS.md"),
     *("eraselora/**/*.py", "eraselora/ui/static/*.*", "eraselora/ui/texts/*.*"),
     *("assets/miniature/**/*.json", "assets/miniature/*/*.safetensors"),
     *(f"assets/examples/{name}.{suffix}" for name in EXAMPLES for suffix in ("jpg", "png", "erased.jpg")),

@@ -1,13 +1,15 @@
 """eraselora erase"""
 
+import time
 from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
 
 from eraselora import EraseError, Eraser, Scene, load_adapter, load_scene
-from eraselora.cli.commands import follow, print_report, print_tags, settings_of, typed_tags
+from eraselora.cli.commands import check_marking, marked, print_report, print_tags, settings_of
 from eraselora.cli.commands.folders import erase_folder
+from eraselora.cli.commands.photo import erase_scene
 from eraselora.formats import files
 from eraselora.formats.photos.masks import read_mask
 from eraselora.formats.photos.read import read_photo
@@ -16,47 +18,60 @@ from eraselora.values.settings import MAX_SEED, check_number
 
 
 def run(arguments: Namespace) -> None:
-    if not arguments.scene and not arguments.mask:
-        raise EraseError("Name a photo and its mask, or a --scene.")
-    check_number("seed", arguments.seed, 0, MAX_SEED)
+    if not (arguments.scene or (arguments.image and (arguments.mask or arguments.remove))):
+        raise EraseError("Name a photo and its mask, a photo and --remove NAME, or a --scene.")
+    if arguments.scene and arguments.remove:
+        raise EraseError("A scene has its own mask; drop --remove or --scene.")
+    if not arguments.scene:
+        check_marking(arguments)
+    check_number("seed", arguments.seed or 0, 0, MAX_SEED)
     if arguments.image and arguments.image.is_dir():
         return erase_folder(arguments)
     if arguments.image and arguments.output.is_dir():
         arguments.output /= arguments.image.name
-    inputs = [path for path in (arguments.image, arguments.mask, arguments.scene, arguments.adapter) if path]
-    files.check_output(arguments.output, inputs)
-    format_of(arguments.output)
+    _check_outputs(arguments)
     adapter = load_adapter(arguments.adapter) if arguments.adapter else None
-    if arguments.save_adapter:
-        _check_adapter_output(arguments, inputs)
 
     if arguments.scene:
-        scene, eraser = _saved_scene(arguments), Eraser(**settings_of(arguments))
+        scene, eraser, started = (
+            _saved_scene(arguments),
+            Eraser(**settings_of(arguments)),
+            time.perf_counter(),
+        )
     else:
-        photo = read_photo(arguments.image)
-        mask = read_mask(arguments.mask, photo.rgb, invert=arguments.invert_mask)
-        eraser = Eraser(**settings_of(arguments))
+        photo, eraser = read_photo(arguments.image), Eraser(**settings_of(arguments))
+        mask = marked(eraser, photo, arguments.mask, arguments)
         eraser.load()
+        started = time.perf_counter()
         scene = eraser.analyse_marked(photo, mask)
-    if arguments.background:
-        scene.background = typed_tags(arguments.background)
-    print_tags(scene)
-    result = follow(eraser.stream(scene, arguments.seed, adapter=adapter, previews=False))
-    result.save(arguments.output)
-    if arguments.save_adapter and result.adapter:
-        result.adapter.save(arguments.save_adapter)
+    erased = erase_scene(eraser, scene, arguments.output, arguments, started, adapter)
+    if arguments.save_adapter and erased.result.adapter:
+        erased.result.adapter.save(arguments.save_adapter)
     elif arguments.save_adapter:
-        print(f"note: No adapter was kept, so {arguments.save_adapter} was not written.")
-    print_report(result)
+        erased.result.notes.append(f"No adapter was kept, so {arguments.save_adapter} was not written.")
+    if arguments.json:
+        return print(erased.as_json())
+    print_tags(scene)
+    print(*erased.summary, sep="\n")
+    print_report(erased.result)
 
 
-def _check_adapter_output(arguments: Namespace, inputs: list[Path]) -> None:
-    files.check_output(arguments.save_adapter, inputs)
-    if arguments.save_adapter.resolve() == arguments.output.resolve():
-        raise EraseError("The adapter and the photo cannot share one file; give --save-adapter another name.")
-    eraser = Eraser(**settings_of(arguments))
-    if arguments.adapter or not eraser.engine().trains(eraser.recipe):
-        raise EraseError("This run trains no adapter; drop --save-adapter, or add --adapt-layout.")
+def _check_outputs(arguments: Namespace) -> None:
+    inputs = [path for path in (arguments.image, arguments.mask, arguments.scene, arguments.adapter) if path]
+    outputs: list[Path] = [
+        path for path in (arguments.output, arguments.save_adapter, arguments.evidence) if path
+    ]
+    for path in outputs:
+        files.check_output(path, inputs)
+    format_of(arguments.output)
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise EraseError(
+            "The photo, the adapter and the evidence cannot share one file; give each its own name."
+        )
+    if arguments.save_adapter:
+        eraser = Eraser(**settings_of(arguments))
+        if arguments.adapter or not eraser.engine().trains(eraser.recipe):
+            raise EraseError("This run trains no adapter; drop --save-adapter, or add --adapt-layout.")
 
 
 def _saved_scene(arguments: Namespace) -> Scene:

@@ -10,7 +10,7 @@ from eraselora.analyse.reasoners.server_chat import ServerChat
 from eraselora.cli.commands import launched, settings_of
 from eraselora.formats import files
 from eraselora.models.loading import choose_device
-from eraselora.research.evaluation import judge, page, presets, tables
+from eraselora.research.evaluation import claims, judge, page, presets, tables
 from eraselora.research.evaluation.case import Dataset
 from eraselora.research.evaluation.datasets import MINIATURE, open_dataset
 from eraselora.research.evaluation.ledger import Ledger
@@ -42,9 +42,13 @@ def _plan(arguments: Namespace, dataset: Dataset) -> Plan:
     defaults: dict[str, Any] = {"profile": "paper", **presets.AS_PUBLISHED} if chosen else {}
     defaults |= {"profile": "miniature"} if toy else {}
     eraser = Eraser(**defaults | settings_of(arguments))
+    has_backbone, methods = eraser.models.backbone is not None, arguments.methods
+    if arguments.claims:
+        methods = [*methods, *claims.methods_for_claims(has_backbone=has_backbone)]
+        eraser = Eraser(**(presets.AS_PUBLISHED if has_backbone else {}) | defaults | settings_of(arguments))
     base = Run(eraser.models, eraser.recipe)
     features = arguments.features or (presets.DINOV3 if chosen and not toy else DINOV2)
-    rows = choose_rows(base, arguments.methods, chosen, arguments.outputs)
+    rows = choose_rows(base, methods, chosen, arguments.outputs)
     return Plan(eraser.profile, base, rows, chosen, arguments.seed, features, arguments.judge)
 
 

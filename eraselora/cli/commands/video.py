@@ -3,14 +3,13 @@
 from argparse import Namespace
 
 from eraselora import Eraser, erase_video
-from eraselora.cli.commands import settings_of
+from eraselora.cli.commands import check_marking, settings_of
 
 
 def run(arguments: Namespace) -> None:
-    eraser, options = (
-        Eraser(**settings_of(arguments)),
-        {"seed": arguments.seed, "invert_mask": arguments.invert_mask},
-    )
+    check_marking(arguments)
+    options = {name: getattr(arguments, name) for name in ("remove", "seed", "invert_mask")}
+    eraser = Eraser(**settings_of(arguments))
     for role, model in erase_video(
         eraser, arguments.clip, arguments.mask, arguments.output, **options
     ).items():

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
-from peft import LoraConfig
-from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
 from eraselora.formats.adapter import Adapter
@@ -95,15 +94,14 @@ def _lean_forward(base: nn.Module, down: Tensor, up: Tensor, inputs: Tensor) -> 
     return outputs.addmm_(rows @ down.T, up.T.to(outputs.dtype)).unflatten(0, inputs.shape[:-1])
 
 
-def wrap(model: nn.Module, attach: Callable[[LoraConfig], object], rank: int, layers: list[str]) -> None:
+def wrap(model: nn.Module, attach: Callable[[Any], object], rank: int, layers: list[str]) -> None:
     """Give the model's `layers` of those names a LoRA, through `attach`."""
+    from peft import LoraConfig  # it takes seconds to import, and the default draft trains nothing
+    from peft.tuners.lora import LoraLayer
+
     with torch.random.fork_rng(devices=[]):  # peft draws from the caller's global generator
-        attach(lora_config(rank, layers))
+        attach(LoraConfig(r=rank, lora_alpha=rank, target_modules=layers))
     for layer in model.modules():
         if isinstance(layer, LoraLayer):  # removing the LoRA discards these wrappers, and this with them
             down, up = layer.lora_A["default"].weight, layer.lora_B["default"].weight
             layer.forward = partial(_lean_forward, layer.base_layer, down, up)
-
-
-def lora_config(rank: int, layers: list[str]) -> LoraConfig:
-    return LoraConfig(r=rank, lora_alpha=rank, target_modules=layers)

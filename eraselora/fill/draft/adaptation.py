@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 import torch
-from peft import inject_adapter_in_model
 from torch import Tensor
 
 from eraselora.fill.adapting.loop import Preview, Supervisor, train
@@ -95,6 +94,8 @@ class Layouts:
         return f"{trained}, and guessed held-out background {10 * math.log10(before / after):.2f} dB better"
 
     def _attach(self, rank: int) -> Lora:
+        from peft import inject_adapter_in_model
+
         self.decoder = copy.deepcopy(
             self.decoder, {id(weight): weight for weight in self.decoder.parameters()}
         )

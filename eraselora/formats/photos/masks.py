@@ -6,7 +6,7 @@ from PIL import Image, ImageOps
 
 from eraselora.formats import files
 from eraselora.formats.photos.read import MAX_BYTES, Picture, open_image
-from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.imaging.resize import Size, resize, resize_mask, size_of
 from eraselora.imaging.shapes import area
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
@@ -30,7 +30,7 @@ def read_mask(source: Picture, photo: Pixels, *, invert: bool = False, may_be_em
             f"The mask is {width} x {height} but the upright photo is {photo_width} x {photo_height}; "
             "draw the mask on this photo."
         )
-    mask = resize_mask(_marked(strength), (photo_width, photo_height)) ^ invert
+    mask = _marked(strength, (photo_width, photo_height)) ^ invert
     if mask.any() or not may_be_empty:
         check_mask(mask)
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
@@ -91,10 +91,10 @@ def _has_many_shades(strength: np.ndarray) -> bool:
     return bool(between.mean() > 0.5 and np.mean(np.diff(rows, append=0)[between] != 0) > 0.15)
 
 
-def _marked(strength: np.ndarray) -> Mask:
+def _marked(strength: np.ndarray, size: Size) -> Mask:
     """The edge is at half the strength of the faintest object, as where objects are numbered 1, 2 and 3."""
     if strength.dtype == bool:
-        return strength
+        return resize_mask(strength, size)
     values = strength.astype(np.float32)
     values -= values.min() if values.min() < values.max() else 0
     faint, full = (values > 0) & (values <= values.max() / 2), values.max()
@@ -102,7 +102,7 @@ def _marked(strength: np.ndarray) -> Mask:
         # An object is flat. A soft edge, and the noise that JPEG leaves, are not.
         flat = faint & (cv2.morphologyEx(values, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) == 0)
         full = values[flat].min() if area(flat) > 0.6 * area(faint) else full
-    return values > full / 2
+    return resize(np.minimum(values, full), size) > full / 2
 
 
 def _strength(samples: np.ndarray) -> np.ndarray:

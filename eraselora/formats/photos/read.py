@@ -8,11 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, ImageSequence
+from PIL.ExifTags import Base
 from PIL.ImageFile import ImageFile
 from pillow_heif import register_heif_opener
 
 from eraselora.formats import files
+from eraselora.formats.photos import deep
+from eraselora.formats.photos.metadata import Metadata
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Photo, Pixels
 
@@ -35,6 +38,8 @@ def read_photo(source: Picture | Photo) -> Photo:
         return decode_photo(files.read_bytes(source, MAX_BYTES), str(source))
     image = source if isinstance(source, Image.Image) else _from_array(source)
     _check_size(image, "The image")
+    if isinstance(source, np.ndarray) and source.dtype == np.uint16:
+        return decode_photo(deep.encode(np.atleast_3d(source), 16, "PNG", Metadata()), "The image")
     if image.mode == "RGB" and not image.info and not image.getexif():
         return Photo(np.array(image))
     # As a file, so that its profile, EXIF and kind of sample reach the writer the usual way.
@@ -62,9 +67,20 @@ def decode_photo(content: bytes, name: str) -> Photo:
     with open_image(content, name) as image:
         if image.format in _CAN_MOVE and getattr(image, "is_animated", False):
             raise EraseError(f"{name} is an animation; use `eraselora video` for it.")
+        if image.format == "TIFF" and (pages := _pages(image)) > 1:
+            raise EraseError(
+                f"{name} has {pages} pages and only one could come back; save that page on its own."
+            )
         ImageOps.exif_transpose(image, in_place=True)
         alpha = np.array(image.convert("RGBA").getchannel("A")) if image.has_transparency_data else None
         return Photo(to_rgb(image), content, alpha)
+
+
+def _pages(image: Image.Image) -> int:
+    """Not counting those marked as a reduced copy or a mask of another."""
+    kinds = [page.getexif().get(Base.NewSubfileType, 0) for page in ImageSequence.Iterator(image)]
+    image.seek(0)
+    return sum(not kind & 0b101 for kind in kinds)
 
 
 @contextmanager

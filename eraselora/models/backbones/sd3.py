@@ -15,7 +15,8 @@ from eraselora.models.backbones.noising import Flow
 
 def tag_block(transformer: Any) -> Any:
     blocks = transformer.transformer_blocks
-    return blocks[len(blocks) * 9 // 24]  # Seg4Diff's choice: block 9 of 24
+    # Seg4Diff's choice is block 9 of 24. A model whose own block is known names it in its config.
+    return blocks[transformer.config.get("_tag_block", len(blocks) * 9 // 24)]
 
 
 def _fuse_norms(transformer: nn.Module) -> None:

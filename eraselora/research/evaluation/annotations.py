@@ -84,7 +84,8 @@ def open_images(path: Path, images: Path | None) -> Dataset:
     objects = defaultdict(list)
     try:
         with path.open(encoding="utf-8-sig", newline="") as lines:
-            for row in csv.DictReader(lines):
+            for written in csv.DictReader(lines, restval=""):
+                row = {name.strip(): value.strip() for name, value in written.items() if name}
                 if row["ImageID"] in present:
                     width, height = (
                         float(row[f"Box{axis}Max"]) - float(row[f"Box{axis}Min"]) for axis in "XY"
@@ -129,7 +130,10 @@ def _case(path: Path, target: _Object, annotated: Sequence[_Object]) -> Case:
 
     check_mask(mask := fitted(target.mask()))
     others = union(fitted(each.mask()) for each in annotated) & ~mask
-    return Case(photo, mask, others, "the other annotated instances", target=target.name)
+    look_alike = bool(target.name) and [each.name for each in annotated].count(target.name) > 1
+    return Case(
+        photo, mask, others, "the other annotated instances", target=target.name, look_alike=look_alike
+    )
 
 
 def _decoded(outline: list[list[float]] | dict[str, Any], size: Size) -> Mask:

@@ -19,6 +19,7 @@ class Case:
     truth: Pixels | None = None
     shadow: Mask | None = None  # the target's, outside the mask
     target: str = ""
+    look_alike: bool = False  # the photo holds another of the target's kind
     scene: Scene | None = None  # a drawing's true breakdown, which stands in for BFE
     has_ghost: Callable[[Pixels], bool] | None = None
 

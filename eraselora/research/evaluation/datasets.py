@@ -66,6 +66,7 @@ def drawing(number: int) -> Case:
         "the drawing",
         drawn.truth,
         target=scene.target[0],
+        look_alike=True,
         scene=scene,
         has_ghost=drawn.has_ghost,
     )
@@ -81,12 +82,14 @@ def named_picture(folder: Path, stem: str, among: Sequence[Path] | None = None) 
 
 class _Description(BaseModel):
     target: str | list[str] = ""
+    objects: list[str] = []  # the kind of each, the target included
 
 
 def _folder(folder: Path) -> Case:
     present = {path.stem.casefold() for path in pictures_in(folder)}
     picture = partial(named_picture, folder)
-    photo = read_photo(picture("image"))
+    photo, described = read_photo(picture("image")), _described(folder / "case.json")
+    target = described.target if isinstance(described.target, str) else ", ".join(described.target)
     return Case(
         photo,
         read_mask(picture("mask"), photo.rgb),
@@ -94,21 +97,17 @@ def _folder(folder: Path) -> Case:
         labels_from="the case's own map" if "labels" in present else Case.labels_from,
         truth=_truth(picture("truth"), photo) if "truth" in present else None,
         shadow=read_mask(picture("shadow"), photo.rgb, may_be_empty=True) if "shadow" in present else None,
-        target=_target(folder / "case.json"),
+        target=target,
+        look_alike=described.objects.count(target) > 1,
     )
 
 
-def _target(path: Path) -> str:
-    if not path.exists():
-        return ""
+def _described(path: Path) -> _Description:
+    text = files.as_text(files.read_bytes(path, 10**6), path.name) if path.exists() else "{}"
     try:
-        text = files.read_bytes(path, 10**6).decode("utf-8-sig")
-        target = _Description.model_validate_json(text).target
-    except (UnicodeDecodeError, ValidationError) as error:
-        raise EraseError(
-            "case.json is not UTF-8 JSON with text as its target; fix it or delete it."
-        ) from error
-    return target if isinstance(target, str) else ", ".join(target)
+        return _Description.model_validate_json(text)
+    except ValidationError as error:
+        raise EraseError("case.json is not JSON with text as its target; fix it or delete it.") from error
 
 
 def _non_targets(path: Path, photo: Photo) -> Mask:

@@ -1,7 +1,5 @@
 """What is known of each row's result on each case. It is on disk, so that a killed run resumes."""
 
-import hashlib
-import json
 from pathlib import Path
 
 from PIL import Image
@@ -23,14 +21,11 @@ class Entry(BaseModel):
     scores: dict[str, float] = {}
     reasons: dict[str, str] = {}  # for the scores that are absent
     labels_from: str = ""
+    look_alike: bool = False
 
     @property
     def figures(self) -> dict[str, float]:
         return self.scores | self.measured
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 class Ledger:

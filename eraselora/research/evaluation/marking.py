@@ -8,9 +8,10 @@ from tqdm import tqdm
 
 from eraselora.formats.photos.read import pictures_in, read_photo
 from eraselora.imaging.resize import resize, size_of
+from eraselora.models.fingerprints import digest, made_by, revision, versions
 from eraselora.research.evaluation.case import Case
 from eraselora.research.evaluation.datasets import named_picture
-from eraselora.research.evaluation.ledger import Entry, Ledger, digest
+from eraselora.research.evaluation.ledger import Entry, Ledger
 from eraselora.research.evaluation.plan import Plan, Run
 from eraselora.research.evaluation.running import Cases, sentence
 from eraselora.research.evaluation.scoring import Scorer
@@ -55,7 +56,6 @@ def score_rows(plan: Plan, cases: Cases, ledger: Ledger, scorer: Scorer) -> None
             for row in plan.rows:
                 ledger.write(row, name, Entry(error=sentence(error)))
             continue
-        how = case.digest, plan.features, plan.judge, case.others is None and plan.base.settings
         for row, entry in entries.items():
             try:
                 pixels, entry.error = results.pixels(row, name, case), ""
@@ -66,14 +66,20 @@ def score_rows(plan: Plan, cases: Cases, ledger: Ledger, scorer: Scorer) -> None
                 )
             if not isinstance(plan.rows[row], Run):
                 entry.made_from, entry.measured, entry.models, entry.notes = "", {}, {}, []
-            key = digest(how, Case(Photo(pixels), case.mask).digest)
-            if entry.scored_from != key or entry.reasons:
+            entry.look_alike = case.look_alike
+            if entry.scored_from != _key(plan, case, pixels) or entry.reasons:
                 try:
                     if labelled.others is None:
                         found = labeller.analyse_marked(case.photo, case.mask).labels
                         labelled = replace(case, others=found == Region.NON_TARGET)
                     entry.scores, entry.reasons = scorer.score(labelled, pixels)
-                    entry.scored_from, entry.labels_from = key, case.labels_from
+                    entry.scored_from, entry.labels_from = _key(plan, case, pixels), case.labels_from
                 except Exception as error:
                     entry.error, entry.scores, entry.scored_from = sentence(error), {}, ""
             ledger.write(row, name, entry)
+
+
+def _key(plan: Plan, case: Case, pixels: Pixels) -> str:
+    labeller = case.others is None and (plan.base.settings, made_by(plan.base.models))
+    scorers = versions(), plan.features, revision(plan.features), plan.judge, labeller
+    return digest(case.digest, case.target, scorers, Case(Photo(pixels), case.mask).digest)

@@ -5,7 +5,7 @@ from typing import Any
 
 DINOV3 = "facebook/dinov3-vitl16-pretrain-lvd1689m"  # the paper does not say which size
 # The paper samples from noise and fills the mask as given.
-AS_PUBLISHED = {"start": 1.0, "complete": False, "shadows": False}
+AS_PUBLISHED: dict[str, Any] = {"start": 1.0, "complete": False, "shadows": False}
 
 _FLUX = {"backbone": "black-forest-labs/FLUX.1-dev"}
 _SDXL = {"backbone": "stabilityai/stable-diffusion-xl-base-1.0"}

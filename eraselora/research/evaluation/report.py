@@ -2,15 +2,15 @@
 
 import csv
 import io
-import platform
 from collections import Counter
 from collections.abc import Mapping
-from importlib.metadata import version
 from statistics import fmean
 from typing import Any
 
+from eraselora.models.fingerprints import versions
 from eraselora.models.loading import hardware
 from eraselora.research.evaluation.case import Dataset
+from eraselora.research.evaluation.claims import judge_claims
 from eraselora.research.evaluation.ledger import Entry
 from eraselora.research.evaluation.metrics import METRICS
 from eraselora.research.evaluation.plan import Plan, Run
@@ -18,7 +18,6 @@ from eraselora.research.evaluation.statistics import mean_interval, rate_interva
 
 Entries = Mapping[str, Mapping[str, Entry]]  # by row, then by case
 Report = dict[str, Any]
-PACKAGES = ("eraselora", "torch", "diffusers", "transformers", "peft", "numpy", "scikit-image", "lpips")
 
 
 def summarise(plan: Plan, dataset: Dataset, entries: Entries) -> Report:
@@ -38,6 +37,7 @@ def summarise(plan: Plan, dataset: Dataset, entries: Entries) -> Report:
         if metric.why_absent and not any(name in entry.figures for entry in every)
     }
     return {
+        "claims": judge_claims(entries, plan.eraser(plan.base).backbone_title),
         "methods": methods,
         "reference": reference,
         "absent": absent | {name: reason for entry in every for name, reason in entry.reasons.items()},
@@ -46,7 +46,7 @@ def summarise(plan: Plan, dataset: Dataset, entries: Entries) -> Report:
         "labels": Counter(entry.labels_from for entry in entries[reference].values() if entry.labels_from),
         "settings": {"profile": plan.profile, "features": plan.features, "judge": plan.judge},
         "seeds": {"methods": plan.seed, "sample_of_cases": 0, "bootstrap": 0},
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        "versions": versions(),
         "hardware": hardware(),
         "paper": {
             table.title: dict(zip(("data", "figures"), table.published(dataset.layout), strict=True))

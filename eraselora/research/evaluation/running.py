@@ -2,14 +2,14 @@
 
 import gc
 from collections.abc import Callable, Mapping
-from importlib.metadata import version
 
 from tqdm import tqdm
 
 from eraselora.eraser import Eraser
 from eraselora.imaging.shapes import overlap
+from eraselora.models.fingerprints import digest, made_by
 from eraselora.research.evaluation.case import Case
-from eraselora.research.evaluation.ledger import Entry, Ledger, digest
+from eraselora.research.evaluation.ledger import Entry, Ledger
 from eraselora.research.evaluation.meter import Meter
 from eraselora.research.evaluation.plan import Plan, Run
 from eraselora.values.errors import EraseError, first_line
@@ -34,8 +34,10 @@ def _run_together(plan: Plan, runs: Mapping[str, Run], cases: Cases, ledger: Led
         except Exception:  # the scoring pass meets the same error, and records it
             continue
         for row, run in runs.items():
-            key = digest(case.digest, run.settings, plan.seed, version("eraselora"))
-            if ledger.read(row, name).made_from == key and ledger.picture(row, name).exists():
+            if (
+                ledger.read(row, name).made_from == _key(case, run, plan)
+                and ledger.picture(row, name).exists()
+            ):
                 continue
             try:
                 pixels, entry = maker.make(case, run)
@@ -43,7 +45,11 @@ def _run_together(plan: Plan, runs: Mapping[str, Run], cases: Cases, ledger: Led
                 ledger.write(row, name, Entry(error=sentence(error)))
                 continue
             ledger.keep_picture(row, name, pixels)
-            ledger.write(row, name, entry.model_copy(update={"made_from": key}))
+            ledger.write(row, name, entry.model_copy(update={"made_from": _key(case, run, plan)}))
+
+
+def _key(case: Case, run: Run, plan: Plan) -> str:
+    return digest(case.digest, run.settings, plan.seed, made_by(run.models))
 
 
 def sentence(error: Exception) -> str:

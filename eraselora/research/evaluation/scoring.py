@@ -8,10 +8,12 @@ import torch
 
 from eraselora.research.evaluation import fidelity
 from eraselora.research.evaluation.case import Case
+from eraselora.research.evaluation.ghosts import Ghosts
 from eraselora.research.evaluation.judge import Judge
 from eraselora.research.evaluation.similarity import Similarity, background_preservation
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Pixels
+from eraselora.values.settings import DETR
 
 Model = TypeVar("Model")
 
@@ -40,6 +42,8 @@ class Scorer:
                 figures["shadow_removed"] = fidelity.error_removed(pixels, photo, truth, case.shadow)
         if case.has_ghost:
             figures["ghost_rate"] = float(case.has_ghost(pixels))
+        elif case.target:
+            attempt(lambda: _ready(self._ghosts)(pixels, mask, case.target), "ghost_rate")
         if judge := self.judge:
             attempt(lambda: judge(photo, pixels, mask), "gpt_success", "gpt_score")
         return figures, reasons
@@ -47,6 +51,10 @@ class Scorer:
     @cached_property
     def _similarity(self) -> Similarity | str:
         return _or_why_not(lambda: Similarity(self.features, self.device))
+
+    @cached_property
+    def _ghosts(self) -> Ghosts | str:
+        return _or_why_not(lambda: Ghosts(DETR, self.device))
 
     @cached_property
     def _lpips(self) -> fidelity.Lpips | str:

@@ -30,10 +30,27 @@ class Grid:
 def summary_grids(report: Report, tables: Sequence[Table]) -> list[Grid]:
     costs = _present(report, COSTS)
     return [
+        *([claims(report)] if any(each["cases"] for each in report["claims"]) else []),
         _means(report, "Quality", _quality(report)),
         *([_means(report, "Cost", costs)] if costs else []),
         *(_beside_the_paper(report, table) for table in tables),
     ]
+
+
+def claims(report: Report) -> Grid:
+    def cells(claim: dict[str, Any]) -> list[Cell]:
+        metric, interval = METRICS[claim["metric"]], claim["interval"]
+        paper = "" if claim["paper"] is None else metric.shown(claim["paper"], "+")
+        ours = f"{metric.shown(claim['ours'], '+')} ({_range(metric, interval, '+')})" if interval else ""
+        texts = claim["claim"], claim["verdict"], metric.title, paper, ours, str(claim["cases"] or "")
+        return [Cell(text) for text in texts]
+
+    ran_on = " and ".join(dict.fromkeys(each["ran_on"] for each in report["claims"] if each["cases"]))
+    note = (
+        f"Run on {ran_on}. Each figure is a difference between two methods; ours has its paired 95% interval."
+    )
+    header = ["claim", "verdict", "measure", "the paper's", "ours", "cases"]
+    return Grid("The paper's claims", note, header, [cells(each) for each in report["claims"]])
 
 
 def differences(report: Report) -> Grid:

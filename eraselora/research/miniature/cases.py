@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from eraselora.imaging.shapes import area, grow
 from eraselora.research.miniature import world
@@ -11,7 +12,8 @@ from eraselora.values.scene import Instance, Mask, Photo, Pixels, Scene
 
 CASE_STREAM = 1  # training draws from another stream of random numbers, so no case was trained on
 LEAST_ANIMALS = 4
-FOREIGN_DISTANCE = 40  # in RGB, from every colour of the true background
+FOREIGN_DISTANCE = 25  # in RGB, from every colour of the true background at about that height
+SLACK = 3  # rows that a horizon may be misplaced by
 GHOST_AREA = 0.2  # of the erased animal's
 
 
@@ -25,11 +27,18 @@ class Case:
     target: Mask
 
     def has_ghost(self, pixels: Pixels) -> bool:
-        """Whether the hole holds a fair part of an animal, even a faded or misshapen one."""
+        """Whether the hole holds a fair part of an animal: a faded or misshapen one, or a mere silhouette."""
         # With a blurred copy, a soft edge between two surfaces counts as background too.
-        backgrounds = np.stack([self.empty, cv2.GaussianBlur(self.empty, (0, 0), 2)]).reshape(-1, 1, 3)
-        distances = np.linalg.norm(pixels[self.scene.mask].astype(np.float32) - backgrounds, axis=2)
-        return area(distances.min(axis=0) > FOREIGN_DISTANCE) >= GHOST_AREA * area(self.target)
+        backgrounds = np.stack([self.empty, cv2.GaussianBlur(self.empty, (0, 0), 2)])
+        # A colour belongs only at its own height: the sky's, in the middle of the grass, is a ghost.
+        nearby = sliding_window_view(
+            np.pad(backgrounds, [(0, 0), (SLACK, SLACK), (0, 0), (0, 0)], "edge"), 2 * SLACK + 1, 1
+        )
+        rows, _ = np.nonzero(self.scene.mask)
+        distances = np.linalg.norm(
+            nearby[:, rows] - pixels[self.scene.mask].astype(np.float32)[:, None, :, None], axis=3
+        )
+        return area(distances.min(axis=(0, 2, 3)) > FOREIGN_DISTANCE) >= GHOST_AREA * area(self.target)
 
     def panned(self, pixels: int) -> "Case":
         """A later frame of the same scene, after the camera has turned to the right."""

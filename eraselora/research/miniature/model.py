@@ -16,6 +16,7 @@ from eraselora.research.miniature import world
 TEXT_WIDTH = 32
 PROMPT_TOKENS = 10  # three two-word tags, their commas, and the start and end marks
 LATENT_CHANNELS = 8
+TAG_BLOCK = 0  # the one in which its attention ties a surface's name to that surface
 
 
 def word_tokenizer(words: Iterable[str], max_length: int) -> CLIPTokenizer:
@@ -78,6 +79,7 @@ def untrained_pipeline() -> StableDiffusion3Pipeline:
         pooled_projection_dim=2 * TEXT_WIDTH,
         qk_norm="rms_norm",
     )
+    transformer.register_to_config(_tag_block=TAG_BLOCK)
     return StableDiffusion3Pipeline(
         transformer=transformer,
         scheduler=FlowMatchEulerDiscreteScheduler(shift=2.0),

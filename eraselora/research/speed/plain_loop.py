@@ -11,10 +11,10 @@ import torch
 from diffusers import SD3Transformer2DModel
 from diffusers.models.attention_processor import Attention
 from diffusers.training_utils import cast_training_params
+from peft import LoraConfig
 from torch import Tensor
 from torch.nn import functional as F
 
-from eraselora.fill.adapting.lora import lora_config
 from eraselora.fill.adapting.losses import reconstruction_loss
 from eraselora.fill.brsa import losses
 from eraselora.fill.brsa.adaptation import Example
@@ -92,7 +92,7 @@ def plain_loop(
     transformer: SD3Transformer2DModel, example: Example, prompt: Prompt, recipe: Recipe
 ) -> Iterator[PlainLoop]:
     transformer.requires_grad_(False)
-    transformer.add_adapter(lora_config(recipe.rank, PROJECTIONS))
+    transformer.add_adapter(LoraConfig(r=recipe.rank, lora_alpha=recipe.rank, target_modules=PROJECTIONS))
     try:
         cast_training_params(transformer)
         yield PlainLoop(transformer, example, prompt, recipe)

@@ -1,0 +1,81 @@
+"""What a click, a loop and a name select."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eraselora import EraseError
+from eraselora.analyse.locators.base import Found
+from eraselora.analyse.selection import Selector
+from eraselora.imaging.shapes import overlap, ring
+from harness import drawn, offline, scripted_app
+from tests.analyse.test_breakdown import SHAPE, Surveys
+
+MAN, WOMAN = drawn.block(SHAPE, 20, 20, 40, 80), drawn.block(SHAPE, 90, 20, 110, 80)
+RACKET, TIE = drawn.block(SHAPE, 40, 40, 55, 46), drawn.block(SHAPE, 28, 30, 32, 45)
+BALLS = drawn.balls((192, 256))
+THINGS = {"tennis racket": RACKET, "tie": TIE, "hot dog": drawn.disc(SHAPE, 70, 88, 4)}
+STREET = Selector(
+    Surveys(
+        Found("person", 0.9, MAN),
+        Found("person", 0.6, WOMAN),
+        *(Found(tag, 0.9, mask) for tag, mask in THINGS.items()),
+    ),
+    drawn.meadow(),
+)
+
+
+def test_a_click_on_a_garment_gives_the_person_first_and_then_the_part():
+    whole, part = STREET.at(30, 36)
+    assert (np.array_equal(whole.mask, MAN), part.mask.sum() < MAN.sum() / 4) == (True, True)
+
+
+def test_belongings_are_what_that_person_wears_or_holds():
+    man, woman = STREET.named("everyone")
+    assert [each.tag for each in STREET.belongings(man)] == ["tennis racket", "tie"]
+    assert STREET.belongings(woman) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("People", 2), ("all the people", 2), ("racket", 1), ("hot dogs", 1)]
+)
+def test_a_name_selects_every_such_object(name, count):
+    assert len(STREET.named(name)) == count
+
+
+@pytest.mark.parametrize("name", ["dog", "woman", "red tie"])
+def test_a_name_that_the_detector_cannot_tell_gets_the_names_that_it_found(name):
+    with pytest.raises(EraseError, match=f"No {name} was found in the photo; it has person, tennis racket"):
+        STREET.named(name)
+
+
+@pytest.fixture(scope="module")
+def eraser():
+    eraser = offline.eraser()
+    eraser.analyst = scripted_app.light_analyst()
+    return eraser
+
+
+def arc(degrees, start=0, radii=(44, 40), width=5):
+    return cv2.ellipse(np.zeros((192, 256), np.uint8), (77, 119), radii, start, 0, degrees, 1, width) > 0
+
+
+@given(st.integers(325, 360), st.integers(0, 359), st.integers(38, 52), st.integers(2, 10))
+def test_a_nearly_closed_loop_erases_what_is_inside_it_and_not_itself(eraser, degrees, start, radius, width):
+    scene = eraser.analyse(BALLS.photo, arc(degrees, start, (radius, 42), width))
+    assert overlap(scene.mask, BALLS.mask) > 0.85
+    assert "loop" in scene.notes[0]
+
+
+def test_an_open_curve_and_a_ring_that_traces_something_are_taken_as_they_are(eraser):
+    assert np.array_equal(eraser.analyse(BALLS.photo, arc(220)).mask, arc(220))
+    circled = np.where(arc(360, width=3)[..., None], np.uint8([250, 250, 0]), BALLS.photo.rgb)
+    assert np.array_equal(eraser.analyse(circled, arc(360)).mask, arc(360))
+
+
+def test_select_gives_a_mask_of_the_photos_size_with_a_margin(eraser):
+    scene = drawn.balls((1500, 2000))
+    mask, red = eraser.select(scene.photo.rgb, "balls"), drawn.is_red(scene.photo.rgb)
+    assert (mask.dtype, mask[red | ring(red, 3)].all(), overlap(mask, red) > 0.88) == (bool, True, True)

@@ -1,0 +1,125 @@
+"""deploy and doctor, against a mock of the Hub."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from huggingface_hub import constants
+
+from eraselora.cli import main
+from eraselora.cli.arguments import build_parser
+from eraselora.values.settings import SD35_MEDIUM
+from harness import offline, scripted_app
+from harness.hub import Hub
+from harness.servers import ROOT
+
+STRAYS = [
+    ".env",
+    "holiday.jpg",
+    "tests/x.py",
+    "assets/examples/me.jpg",
+    "eraselora/notes.txt",
+    "eraselora/keys.py",
+]
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    with Hub(["eraselora/gone.py", ".gitattributes"], gated=[SD35_MEDIUM]) as hub:
+        monkeypatch.setattr(constants, "ENDPOINT", hub.address)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("HF_TOKEN", "the-writing-token")
+        yield hub
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    root = tmp_path / "checkout"
+    shutil.copytree(ROOT, root, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests"))
+    subprocess.run("git init -q && git add .", shell=True, cwd=root, check=True)
+    for name in STRAYS:
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text("private")
+    monkeypatch.setattr("eraselora.cli.commands.deploy.ASSETS", root / "assets")
+    return root
+
+
+def test_a_dry_run_lists_the_files_and_sends_nothing(hub, checkout, capsys):
+    assert main(["deploy", "me/eraser", "--dry-run"]) == 0
+    assert {"app.py", "eraselora/eraser.py", "Nothing was sent."} < set(capsys.readouterr().out.splitlines())
+    assert hub.calls == {}
+
+
+def test_deploy_sends_what_the_app_needs_and_no_stray_file_or_writing_token(
+    hub, checkout, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("ERASELORA_SPACE_TOKEN", "the-reading-token")
+    assert main(["deploy", "me/eraser"]) == 0
+    assert not hub.files.keys() & {*STRAYS, "eraselora/gone.py"}
+    assert hub.calls["/api/repos/create"]["hardware"] == "zero-a10g"
+    assert hub.calls["/api/spaces/me/eraser/secrets"] == {"key": "HF_TOKEN", "value": "the-reading-token"}
+    assert hub.calls["/api/buckets/me/eraser-shares"]["visibility"] == "private"
+    assert hub.calls["/api/spaces/me/eraser/volumes"]["volumes"][0]["mountPath"] == "/data"
+    assert "the-writing-token" not in str(hub.calls)
+
+    for name, content in hub.files.items():
+        (path := tmp_path / "space" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    serve = (
+        "import eraselora, httpx; from eraselora.ui import page, studio; toy = eraselora.Eraser('miniature');"
+        "_, address, _ = page.launch(studio.Studio(toy, None), prevent_thread_lock=True);"
+        "httpx.get(address + 'editor/static/main.js').raise_for_status(); print(eraselora.__file__)"
+    )
+    variables = {
+        "GRADIO_TEMP_DIR": str(tmp_path),
+        "ERASELORA_SHARE_DIR": str(tmp_path),
+        "HF_HUB_OFFLINE": "1",
+    }
+    variables |= {"GRADIO_ANALYTICS_ENABLED": "False"}
+    done = subprocess.run(
+        [sys.executable, "-c", serve],
+        cwd=tmp_path / "space",
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert str(tmp_path / "space") in done.stdout, done.stderr
+
+
+def test_doctor_names_the_licence_that_is_missing(hub, capsys):
+    assert main(["doctor", "--profile", "cpu"]) == 0
+    assert "facebook/detr-resnet-50: will download" in capsys.readouterr().out
+    assert main(["doctor", "--profile", "gpu"]) == 2
+    assert f"gated; accept its licence at https://huggingface.co/{SD35_MEDIUM}" in capsys.readouterr().out
+
+
+def test_with_a_backbone_doctor_erases_an_example(hub, monkeypatch, capsys):
+    monkeypatch.setattr("eraselora.analyse.catalogue.load_analyst", lambda *_: scripted_app.light_analyst())
+    assert main(["doctor", "--profile", "miniature", "--backbone", offline.TOY]) == 0
+    assert "adapted for 4 steps" in capsys.readouterr().out
+
+
+def test_the_dockerfile_and_the_notebook_name_files_and_commands_that_exist():
+    docker, cells = (
+        (ROOT / "Dockerfile").read_text(),
+        json.loads((ROOT / "docs/colab.ipynb").read_text())["cells"],
+    )
+    assert all(
+        (ROOT / name).exists() for line in re.findall(r"^COPY (.*) ", docker, re.M) for name in line.split()
+    )
+    commands = [
+        shlex.split(line)[1:] for cell in cells for line in cell["source"] if line.startswith("!eraselora")
+    ]
+    commands.append(json.loads(re.search(r"^CMD (.*)", docker, re.M)[1])[1:])
+    assert [build_parser().parse_args(each).command for each in commands] == ["doctor", "app", "app"]
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert re.fullmatch(r"eraselora \d+\.\d+\.\d+\n", capsys.readouterr().out)

@@ -47,9 +47,9 @@ def borrow(
         if np.abs(difference - offset).mean() > MISMATCH:
             continue
         part = Box.around(wanted).padded(3 * feather, box.size)
-        content, seen = _aligned(source, part.moved(*box[:2]))
+        aligned, seen = _aligned(source, part.moved(*box[:2]))
         weight = np.minimum(distance_to(~seen) / feather, 1 - covered[part.slices])
-        total[part.slices] += weight[..., None] * (content + offset)
+        total[part.slices] += weight[..., None] * (aligned + offset)
         covered[part.slices] += weight
         if not (wanted := wanted & (covered < 0.999)).any():
             break

@@ -1,5 +1,6 @@
 """Following the first frame's mask through a clip: SAM 2 on key frames, and optical flow between them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, islice, pairwise
@@ -10,11 +11,12 @@ import numpy as np
 from eraselora.formats.clips import Frame
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.resize import resize_mask, size_of
-from eraselora.imaging.shapes import Box, grow
+from eraselora.imaging.shapes import Box, area, grow
 from eraselora.values.scene import Mask, Pixels
 from eraselora.video.motion import carried, small_grey
 
 KEY_EVERY = 4
+FLOW_MARGIN = 0.07  # of the square root of the object's area: the flow lags behind a swinging arm
 UNCHANGED = 0.97  # the likeness of a mark's edges to the first frame's, if nothing has moved
 STAYS, LEAVES = 0.5, 0.2  # the same for a fixed mark, even a see-through one, and for what passes behind it
 Follow = Callable[[Pixels], Mask]  # the object in the next key frame; empty while it is out of sight
@@ -64,7 +66,8 @@ def _between(frames: Sequence[Frame], start: Mask, end: Mask) -> list[Mask]:
         return list(accumulate(pairwise(order), carried, initial=mask))[1:]
 
     forward, backward = carry(start, greys[:-1]), carry(end, greys[:0:-1])[::-1]
-    return [*map(np.logical_or, forward, backward), end]
+    margin = FLOW_MARGIN * math.sqrt(area(start | end))
+    return [*(grow(one | other, margin) for one, other in zip(forward, backward, strict=True)), end]
 
 
 def _edges(pixels: Pixels) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from eraselora.analyse.shadows.finding import find_shadows
+from eraselora.analyse.shadows import find_shadows
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -133,7 +133,7 @@ def test_any_shape_of_photo_and_mask_changes_only_what_it_reports(shape, seed):
     rng = np.random.default_rng(seed)
     pixels = cv2.resize(rng.integers(0, 256, (rng.integers(1, 9), 5, 3), np.uint8), shape[::-1])
     mask, marked = (drawn.disc(shape, *rng.integers(0, shape[::-1]), rng.integers(0, 30)) for _ in range(2))
-    shadow = marked | find_shadows(pixels, mask, np.zeros_like(mask))
+    shadow = marked | find_shadows(pixels, mask, np.zeros_like(mask)).sure
     try:
         result, refusal = offline.eraser().erase(Scene(Photo(pixels), mask, shadow=shadow)), ""
     except EraseError as error:

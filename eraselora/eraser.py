@@ -20,12 +20,13 @@ from eraselora.fill.job import Job
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.photos.masks import check_mask, read_mask
 from eraselora.formats.photos.read import Picture, read_photo
+from eraselora.imaging.loops import has_loop
 from eraselora.imaging.resize import size_of
 from eraselora.result import Result
 from eraselora.values.errors import EraseError
 from eraselora.values.plans import Plan, plan_for
 from eraselora.values.progress import Progress
-from eraselora.values.scene import Mask, Photo, Scene, union
+from eraselora.values.scene import Mask, Photo, Pixels, Scene, union
 from eraselora.values.settings import MAX_SEED, MINIATURE, MINIATURE_SIDE, check_number, resolve
 
 if TYPE_CHECKING:
@@ -128,12 +129,19 @@ class Eraser:
 
         `earlier` is what smaller models made of them. It stands wherever these models fail.
         """
+        meant = self.without_loops(photo.rgb, mask)
         with self._analysing():
-            meant = self.analyst.selector(photo.rgb).without_loops(mask) if self.recipe.complete else mask
             scene = self.analyst.analyse(photo, meant, earlier)
         if meant is not mask:
             scene.notes.append("The mask has a loop, so what it goes around is erased in its place.")
         return scene
+
+    def without_loops(self, photo: Pixels, mask: Mask) -> Mask:
+        """The mask with each loop's object in that loop's place, or the same mask if it has none."""
+        if not (self.recipe.complete and has_loop(photo, mask)):
+            return mask
+        with self._analysing():
+            return self.analyst.selector(photo).without_loops(mask)
 
     @contextmanager
     def _analysing(self) -> Iterator[None]:

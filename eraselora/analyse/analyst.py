@@ -52,7 +52,7 @@ class Analyst:
         detected = [each.mask & target for each in found if is_target(each, target)]
         bodies = union([target & ~thin_pieces(target), *detected])
         completion = complete(small, bodies, found, self.locator.segmenter) & ~target
-        if bodies.any() and not any(share(target, each) > 0.3 for each in detected):
+        if bodies.any():
             found += self._nameless_look_alikes(small, target | completion, sure)
         parts = partition(small, target, tags, found, self.locator.trusted)
         objects = union([np.zeros_like(target), *(instance.mask for instance in parts.instances)])

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eraselora.analyse.locators.sam2 import Segmenter
-from eraselora.imaging.resize import resize, size_of
-from eraselora.imaging.shapes import area, grow, piece_at, share, solid
+from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.imaging.shapes import Box, area, grow, piece_at, share, solid
 from eraselora.values.scene import Mask, Pixels
 
 MAX_TRIES = 32
@@ -40,8 +40,10 @@ def find_look_alikes(photo: Pixels, target: Mask, known: Mask, segmenter: Segmen
         if likeness[row, column] < PROMISING or misses == MAX_MISSES:
             break
         x, y = (column + 0.5) * photo.shape[1] / grid[0], (row + 0.5) * photo.shape[0] / grid[1]
+        # A point may get only a part of the thing, so the patch of likeness around it is boxed too.
         patch = piece_at(likeness > PATCH * likeness[row, column], column, row)
-        options = map(solid, segmenter.candidates(photo, x, y))
+        box = Box.around(resize_mask(patch, size_of(photo)))
+        options = map(solid, segmenter.candidates(photo, x, y) + segmenter.outline(photo, [box]))
         sized = [
             each
             for each in options

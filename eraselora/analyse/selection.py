@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eraselora.analyse.kinds import CARRIED, FURNITURE, HANDHELD, is_called, kind
 from eraselora.analyse.locators.base import Found, Locator
-from eraselora.imaging.loops import circled
+from eraselora.imaging.loops import MOST_LOOPS, circled
 from eraselora.imaging.resize import resize_mask, size_of
 from eraselora.imaging.shapes import Box, area, grow, hull, overlap, pieces, share, solid
 from eraselora.values.errors import EraseError
@@ -103,7 +103,7 @@ class Selector:
 
     def without_loops(self, mask: Mask) -> Mask:
         """The mask, of any size, with what each loop in it goes around in that loop's place."""
-        for line in pieces(resize_mask(mask, size_of(self.photo)), 4):
+        for line in pieces(resize_mask(mask, size_of(self.photo)), MOST_LOOPS):
             if meant := self.inside(line):
                 mask = mask & ~resize_mask(grow(line, 1), size_of(mask))
                 mask |= with_margin(meant.mask, size_of(mask))

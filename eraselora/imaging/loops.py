@@ -5,14 +5,23 @@ import math
 import numpy as np
 
 from eraselora.imaging.colours import colours_of
+from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import area, grow, hull, pieces, ring, solid
 from eraselora.imaging.thickness import thickness
 from eraselora.values.scene import Mask, Pixels
 
+MOST_LOOPS = 8
 GAPS = (0, 0.05, 0.1, 0.2)  # that are bridged, as radii, in the square root of the hull's area
 LEAST_LOOP = 0.002  # of the picture; anything smaller is a letter
 HOLLOW = 0.25  # of the hull, at least, lies inside
 OWN_COLOUR = 0.2  # of a line has a colour that is not found beside it: then it traces a thing
+
+
+def has_loop(photo: Pixels, mask: Mask) -> bool:
+    small = proxy(photo)
+    return any(
+        circled(small, line) is not None for line in pieces(resize_mask(mask, size_of(small)), MOST_LOOPS)
+    )
 
 
 def circled(photo: Pixels, line: Mask) -> Mask | None:

@@ -1,4 +1,4 @@
-"""The app for programs. A client has a desk of its own, as a tab does."""
+"""The app for programs."""
 
 import re
 from collections.abc import Iterator
@@ -48,19 +48,19 @@ class Api:
         Streams JPEG previews, and ends with the result file.
         """
         with _as_api_error():
-            desk = self._desk(request)
-            with desk.lock, self.workshop.room:
+            desk = self.workshop.desks.empty()  # each call's own, since a client may make several at once
+            with self.workshop.room:
                 self._mark(desk, image, mask, remove)
                 if not isinstance(settings := settings or {}, dict):
                     raise EraseError('The settings are an object, such as {"seed": 1}.')
                 choices = Choices.of(self.workshop.studio.eraser.recipe).changed(settings)
                 job = erasing.begin(desk, self.workshop.studio, desk.step, choices)
-            self.workshop.desks.sweep()
             self.workshop.lane.join(job)
             shown = None
             for _ in job.follow():
                 if (preview := job.preview) and preview is not shown:
                     yield self._file((shown := preview)[1], "preview.jpg")
+            self.workshop.desks.put(f"api-{request.session_hash}", desk)
             with self.workshop.room:
                 content, suffix = result_of(desk.step).for_the_web()
             # A program sees no notes, so the name says when the GPU was not to be had.
@@ -80,16 +80,15 @@ class Api:
             share_id, _ = self.workshop.share(self._desk(request, needs="result to share"), everything=False)
         return link_to(share_id, request)
 
-    def _desk(self, request: gr.Request, needs: str = "") -> Desk:
-        desk = self.workshop.desks.get(f"api-{request.session_hash}", keep=not needs)
-        if needs and not desk.past:
+    def _desk(self, request: gr.Request, needs: str) -> Desk:
+        desk = self.workshop.desks.get(f"api-{request.session_hash}")
+        if not desk.past:
             raise EraseError(f"There is no {needs} yet; erase something first.")
         return desk
 
     def _mark(self, desk: Desk, image: str | None, mask: str | None, remove: str | None) -> None:
         if not image or not (mask or remove):
             raise EraseError("Give a photo, and a mask or the name of what to remove.")
-        desk.past.clear()  # a program has no undo
         desk.advance(opening.photo_step(desk, files.read_bytes(image, MAX_BYTES), Path(image).name))
         if mask:
             desk.advance(

@@ -8,7 +8,13 @@ from eraselora.fill.engines import ENGINES, engine_named
 from eraselora.values.errors import EraseError
 from eraselora.values.settings import MAX_SEED, Recipe, check_number
 
-BOUNDS = {"rank": (1, 128), "steps": (0, 500), "puzzle_weight": (0, 1), "seed": (0, MAX_SEED)}
+BOUNDS = {
+    "rank": (1, 128),
+    "steps": (0, 500),
+    "puzzle_weight": (0, 1),
+    "seed": (0, MAX_SEED),
+    "samples": (1, 4),
+}
 
 
 def methods(*, has_backbone: bool = True) -> dict[str, str]:
@@ -33,6 +39,7 @@ class Choices:
     complete: bool = True
     method: str = "eraselora"
     adapt_layout: bool = False
+    samples: int = 1
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or self.method not in methods():
@@ -70,6 +77,7 @@ class Choices:
         return {
             "method": self.method,
             "rank": self.rank,
+            "samples": self.samples,
             "steps": self.steps if self.recon or self.puzzle else 0,
             "puzzle_weight": self.puzzle_weight if self.puzzle else 0,
             "exclusion": self.exclusion,

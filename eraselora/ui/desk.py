@@ -1,6 +1,5 @@
 """All of one visitor's state. The page shows `step`, and every change is a new step in one history."""
 
-import secrets
 import threading
 import time
 from collections import deque
@@ -65,7 +64,6 @@ class Step:
     breakdown: Breakdown | None = None  # of these marks
     corrections: tuple[Kept[Correction], ...] = ()  # are about the picture, so they outlast the marks
     erased: Erasure | None = None  # the last erase in the picture
-    key: str = field(default_factory=lambda: secrets.token_hex(8), init=False)
 
     @property
     def subject(self) -> "Step":
@@ -158,14 +156,19 @@ class Desks:
         self._desks: dict[str, Desk] = {}
         self._lock = threading.Lock()
 
-    def get(self, name: str, *, keep: bool = False) -> Desk:
-        """An unknown visitor gets an empty desk, which is remembered only with `keep`."""
-        with self._lock:
-            desk = self._desks.get(name) or Desk(Shelf(self._folder), self._defaults)
-            desk.seen = time.monotonic()
-            if keep:
-                self._desks[name] = desk
+    def get(self, name: str) -> Desk:
+        """An unknown visitor gets an empty desk, which is remembered only once it is `put`."""
+        desk = self._desks.get(name) or self.empty()
+        desk.seen = time.monotonic()
         return desk
+
+    def empty(self) -> Desk:
+        return Desk(Shelf(self._folder), self._defaults)
+
+    def put(self, name: str, desk: Desk) -> None:
+        with self._lock:
+            self._desks[name], desk.seen = desk, time.monotonic()
+        self.sweep()
 
     def sweep(self) -> None:
         with self._lock:

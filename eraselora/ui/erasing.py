@@ -112,4 +112,4 @@ def _adapter_for(desk: Desk, step: Step, choices: Choices) -> Kept[Adapter] | No
 
 
 def _training(choices: Choices) -> Choices:
-    return replace(choices, seed=0, shadows=True, complete=True)
+    return replace(choices, seed=0, samples=1, shadows=True, complete=True)

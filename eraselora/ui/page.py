@@ -100,7 +100,7 @@ def _facts(workshop: Workshop) -> dict[str, Any]:
     )
     return {
         "html": (TEXTS / "editor.html").read_text("utf-8"),
-        "runs": f"{runs} Your photos are deleted an hour after you leave, unless you share them.",
+        "runs": f"{runs} Your photos are deleted after an hour without use, unless you share them.",
         "sharing": f"Anyone with a link sees it, at up to {shares.LONGEST_SIDE} px, without EXIF. It {life}.",
         "link_days": shares.LIFETIME_DAYS,
         "examples": EXAMPLES,

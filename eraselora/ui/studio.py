@@ -19,7 +19,6 @@ from eraselora.ui.choices import Choices
 from eraselora.ui.host import Host, Work
 
 SKETCH_SIDE = 768
-SAMPLES = 3  # from one GPU call, since a visitor may have only that one
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class Studio:
         self, work: Work, choices: Choices, methods: Sequence[str], job: str
     ) -> Generator[Event | Outcome, None, None]:
         """`erase` by several methods, in at most one GPU call."""
-        runs = [replace(choices, method=name) for name in methods]
+        runs = [replace(choices, method=name, samples=1) for name in methods]
         if not any(self.eraser.engine(name).needs_gpu for name in methods):
             yield Outcome((yield from self._on_cpu(work, runs, job))[1])
             return
@@ -156,13 +155,13 @@ class Studio:
     def _seconds(self, work: Work, runs: Sequence[Choices], adapter: Adapter | None, *_: object) -> int:
         changes = (choices.recipe_changes() | ({"steps": 0} if adapter else {}) for choices in runs)
         recipes = [self.eraser.recipe.changed(**each) for each in changes]
-        return zerogpu.declared_seconds(*recipes, analysis=not work.settled, samples=_samples(runs))
+        return zerogpu.declared_seconds(*recipes, analysis=not work.settled)
 
     def _gpu_job(
         self, work: Work, runs: Sequence[Choices], adapter: Adapter | None, job: str, draft: Result | None
     ) -> Generator[host.Event | EraseError | str, None, None]:
         allowed = self._seconds(work, runs, adapter) - zerogpu.COLD_START_SECONDS if ON_ZEROGPU else math.inf
-        options = {"draft": draft, "adapter": adapter, "previews": len(runs) == 1, "samples": _samples(runs)}
+        options = {"draft": draft, "adapter": adapter, "previews": len(runs) == 1}
         timing = {"deadline": time.monotonic() + allowed, "finish_now": self._signal(job).exists}
         try:
             with self._gpu_busy:  # a cancelled job may still be taking its adapter off
@@ -171,7 +170,3 @@ class Studio:
                 yield from self._gpu.stream(work, runs, **options, **timing)
         except EraseError as error:
             yield error  # raising would cost the next visitor a cold worker
-
-
-def _samples(runs: Sequence[Choices]) -> int:
-    return SAMPLES if len(runs) == 1 else 1

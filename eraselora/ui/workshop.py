@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from eraselora import EraseError
@@ -20,6 +21,7 @@ from eraselora.ui.shares import ShareStore
 from eraselora.ui.studio import Studio
 from eraselora.ui.view import view_of
 
+SAMPLES = 3  # from one GPU call, since a visitor may have only that one
 SWEEP_SECONDS = 60
 AT_ONCE = 4  # requests that hold a whole photo in memory
 
@@ -27,14 +29,14 @@ AT_ONCE = 4  # requests that hold a whole photo in memory
 class Workshop:
     def __init__(self, studio: Studio, store: ShareStore, scratch: Scratch) -> None:
         self.studio, self.store, self.scratch = studio, store, scratch
-        self.desks = Desks(scratch.private, Choices.of(studio.eraser.recipe))
+        self.desks = Desks(scratch.private, replace(Choices.of(studio.eraser.recipe), samples=SAMPLES))
         # ZeroGPU gives each erase its own worker; elsewhere they share one backbone.
         self.lane, self.room = Lane(4 if ON_ZEROGPU else 1), threading.Semaphore(AT_ONCE)
         self._surveyor, self._surveying = ThreadPoolExecutor(1), set[Desk]()
 
     def act(self, visitor: str, change: Callable[[Hands], None], once: str = "") -> dict[str, Any]:
         """The view afterwards, with what the visitor is told. `once` names a request that may come twice."""
-        hands = Hands(desk := self.desks.get(visitor, keep=True), self.studio, self.store, [])
+        hands = Hands(desk := self.desks.get(visitor), self.studio, self.store, [])
         with desk.lock, self.room:
             if not once or once not in desk.done:
                 desk.done.append(once)
@@ -43,9 +45,10 @@ class Workshop:
                     change(hands)
                 except EraseError as error:
                     hands.said.append(str(error))
+        if desk.past:
+            self.desks.put(visitor, desk)
         if not ON_ZEROGPU:  # there, it must be a Gradio event that does it
             self.start(visitor)
-        self.desks.sweep()
         return self.view(visitor) | {"said": " ".join(hands.said)}
 
     def start(self, visitor: str) -> None:

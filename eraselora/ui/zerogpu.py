@@ -24,16 +24,16 @@ STEP_SECONDS = 0.15  # of either kind, at 512 px
 USUAL_LIMIT = 60  # with the card's 1.5 multiplier, more might not fit what is left of a visitor's 120
 
 
-def declared_seconds(*recipes: Recipe, analysis: bool, samples: int = 1) -> int:
+def declared_seconds(*recipes: Recipe, analysis: bool) -> int:
     """Samples beyond the first get only what is left under the usual limit."""
 
-    def seconds(count: int) -> int:
-        steps = sum(engine_named(each.method).gpu_steps(each.changed(samples=count)) for each in recipes)
-        return math.ceil(
-            COLD_START_SECONDS + ANALYSIS_SECONDS * analysis + FIXED_SECONDS + STEP_SECONDS * steps
+    def seconds(**changes: int) -> int:
+        work = STEP_SECONDS * sum(
+            engine_named(each.method).gpu_steps(each.changed(**changes)) for each in recipes
         )
+        return math.ceil(COLD_START_SECONDS + ANALYSIS_SECONDS * analysis + FIXED_SECONDS + work)
 
-    return max(seconds(1), min(seconds(samples), USUAL_LIMIT))
+    return max(seconds(samples=1), min(seconds(), USUAL_LIMIT))
 
 
 def on_gpu(

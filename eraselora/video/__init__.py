@@ -44,7 +44,7 @@ def erase_video(
     else:
         first = next(frames)
         if mask:
-            found = read_mask(mask, first.pixels, invert=invert_mask)
+            found = eraser.without_loops(first.pixels, read_mask(mask, first.pixels, invert=invert_mask))
         else:
             found = eraser.select(first.pixels, remove or "", belongings=eraser.recipe.complete)
         tracker = Tracker(first, found, lambda *shown: _follower(eraser, *shown))

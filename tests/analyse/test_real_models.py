@@ -11,10 +11,13 @@ import pytest
 import torch
 
 from eraselora import EraseError, Eraser
+from eraselora.analyse.locators.detr import Detector
 from eraselora.analyse.locators.grounding_dino import GroundingDino, tag_scores
 from eraselora.analyse.locators.seg4diff import Seg4Diff
+from eraselora.analyse.reasoners.base import Evidence
 from eraselora.analyse.reasoners.local_chat import LocalChat
 from eraselora.analyse.reasoners.marine import GROUNDING, Marine
+from eraselora.formats.photos.read import read_photo
 from eraselora.imaging.shapes import overlap
 from eraselora.models.backbones import load_backbone
 from eraselora.models.backbones.tag_attention import tag_attention
@@ -122,12 +125,20 @@ def test_marine_guides_the_real_small_models():
 
 
 @pytest.mark.models
-def test_a_glance_has_fewer_tokens_and_still_sees(real_eraser, monkeypatch):
-    monkeypatch.setattr("eraselora.analyse.reasoners.local_chat.cpu_has_bfloat16", lambda device: False)
-    chat, photo = LocalChat(real_eraser.models.reasoner, CPU), drawn.balls((360, 480)).photo.rgb
-    for each, tokens in ((chat.glancing(), 36), (chat, 64)):
-        assert each.processor.image_seq_len == tokens
-        assert "red" in each.ask([photo], "What colour are the balls? Answer with one word.", 3).lower()
+def test_smolvlm_names_the_surfaces_that_it_is_sure_of_from_a_sample_of_their_patches(real_eraser):
+    photo = read_photo(ASSETS / "examples/meadow.jpg").rgb
+    sky, crown = drawn.block(photo.shape, 0, 0, 220, 220), drawn.block(photo.shape, 260, 70, 520, 230)
+    names = real_eraser.analyst.reasoner.name_surfaces(Evidence(photo, sky, [], []), [sky, crown])
+    assert (names[0] in ("sky", ""), names[1]) == (True, "trees")
+
+
+@pytest.mark.models
+def test_folding_its_norms_leaves_the_detector_as_it_was(real_eraser, monkeypatch):
+    monkeypatch.setattr("eraselora.analyse.locators.detr.fold_norms", lambda model: None)
+    photo, folded = read_photo(ASSETS / "examples/tower.jpg").rgb, real_eraser.analyst.locator.detector
+    ours, theirs = (each.detect(photo, 0.95) for each in (folded, Detector(real_eraser.models.locator, CPU)))
+    assert "person" in ours[0] == theirs[0]
+    assert torch.allclose(ours[2], theirs[2], atol=3)
 
 
 def test_llava_sees_the_sides_of_a_wide_photo(tiny):

@@ -5,12 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from eraselora.analyse.shadows import find_shadows
 from hypothesis import given
 from hypothesis import strategies as st
 
 from eraselora import EraseError
 from eraselora.analyse.locators.base import Found, Locator
+from eraselora.analyse.shadows import find_shadows
 from eraselora.compose.canvas import Canvas, Fill
 from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import grow, share

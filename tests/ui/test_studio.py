@@ -20,7 +20,7 @@ from harness import drawn, scripted_app
 from tests.analyse.test_breakdown import Script
 
 KITE = Instance("kite", drawn.disc((96, 128), 100, 12, 6))
-CHOICES = Choices(rank=2, steps=3, puzzle_weight=0.2)
+CHOICES = Choices(rank=2, steps=3, puzzle_weight=0.2, samples=3)
 
 
 def work_of(scene):

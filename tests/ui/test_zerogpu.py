@@ -50,14 +50,14 @@ def test_an_erase_is_one_gpu_call_that_streams_previews_and_is_released(space, c
     assert (Path(result).name, Image.open(result).size) == ("erased.png", (480, 360))
     (call,) = space.scheduler.queries("/schedule")
     recipe = PROFILES["miniature"][1].changed(steps=6, sampling_steps=4)
-    assert int(call["durationSeconds"]) == round(1.5 * declared_seconds(recipe, analysis=True, samples=3))
+    assert int(call["durationSeconds"]) == round(1.5 * declared_seconds(recipe, analysis=True))
     assert [query["fail"] for query in space.scheduler.queries("/release")] == ["false"]
 
 
 def test_the_default_duration_fits_an_anonymous_quota_and_follows_the_steps():
     recipe = PROFILES["gpu"][1]
     assert (
-        declared_seconds(recipe, analysis=True, samples=3)
+        declared_seconds(recipe.changed(samples=3), analysis=True)
         <= 60
         < declared_seconds(recipe.changed(steps=400), analysis=True)
     )
@@ -95,6 +95,12 @@ def test_a_result_is_the_same_whether_or_not_someone_ran_or_cancelled_before(spa
     wait_for(lambda: len(space.scheduler.queries("/release")) == 4)
     assert erase(connect(), ball_files).read_bytes() == alone
     assert len(space.scheduler.queries("/allow")) <= 1  # one warm worker served them all
+
+
+def test_two_calls_at_once_from_one_client_each_get_their_own_photo(connect, ball_files):
+    client, others = connect(), repainted(ball_files, lambda pixels: pixels[..., 2].fill(0))
+    jobs = [submit(client, paths) for paths in (ball_files, others)]
+    assert [Image.open(job.result()).getpixel((0, 0))[2] > 0 for job in jobs] == [True, False]
 
 
 def test_share_gives_each_client_a_link_to_its_own_result(space, connect, ball_files):

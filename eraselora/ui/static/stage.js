@@ -48,7 +48,7 @@ export class Stage {
             if (images.includes(null)) return void (this.#addresses = []); // the next view tries again
             const old = new Map(this.#layers.map((layer) => [layer.address, layer]));
             this.#layers = images.map((whole, index) => old.get(addresses[index]) ?? { whole, address: addresses[index] });
-            this.canvas.dataset.shows = addresses.length;
+            this.canvas.dataset.shows = addresses.map((address) => address.split("/").at(-2));
             this.#moved();
         });
         if (isNewPhoto) [this.#size, this.#zoom, this.#layers] = [size, 1, []];

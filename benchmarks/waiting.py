@@ -1,0 +1,40 @@
+"""python -m benchmarks.waiting: in Chromium, from pressing Erase to the first preview and to the result."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from eraselora.values.examples import EXAMPLES
+from harness.browsing import Visitor
+from harness.servers import App, wait_for
+
+LOOK_SECONDS = 5  # between choosing a photo and pressing Erase
+TIME_AN_ERASE = """async () => {
+    const [started, canvas] = [performance.now(), document.querySelector("#editor canvas")];
+    const until = async (holds) => {
+        while (!holds(canvas.dataset.shows)) await new Promise((done) => setTimeout(done, 20));
+        return (performance.now() - started) / 1000;
+    };
+    document.querySelector("#erase").click();
+    return [await until((shows) => shows !== "photo,marks"), await until((shows) => shows === "photo")];
+}"""
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        App(Path(folder), "app.py", "--profile", "cpu") as app,
+        sync_playwright() as playwright,
+    ):
+        visitor = Visitor(playwright.chromium.launch(executable_path=shutil.which("chromium")), app.address)
+        for name, title in EXAMPLES.items():
+            visitor.press(title)
+            visitor.page.wait_for_timeout(1000 * LOOK_SECONDS)
+            print("{}: preview {:.1f} s, result {:.1f} s".format(name, *visitor.page.evaluate(TIME_AN_ERASE)))
+            wait_for(lambda: not visitor.view()["pending"])
+
+
+if __name__ == "__main__":
+    main()

@@ -27,7 +27,7 @@ SHARPENERS: Sequence[Sharpener] = (
     Mosaic(across=40, pieces=24, cell=20, seam_weight=5, tone_sigma=24, pull=0.2),
 )
 WITHOUT_A_LAYOUT = Mosaic(across=48, pieces=24, cell=10, seam_weight=5, tone_sigma=24, pull=0.2)
-FOR_MARKS = Patches(layout_weight=0.5, pull=0.7, depth=4, nearness=20)
+FOR_MARKS = Patches(layout_weight=1, pull=1, depth=4, nearness=20)
 SKETCH_SIDE = 192
 
 

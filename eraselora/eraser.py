@@ -20,7 +20,7 @@ from eraselora.fill.job import Job
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.photos.masks import check_mask, read_mask
 from eraselora.formats.photos.read import Picture, read_photo
-from eraselora.imaging.loops import has_loop
+from eraselora.imaging.loops import is_loops
 from eraselora.imaging.resize import size_of
 from eraselora.result import Result
 from eraselora.values.errors import EraseError
@@ -138,7 +138,7 @@ class Eraser:
 
     def without_loops(self, photo: Pixels, mask: Mask) -> Mask:
         """The mask with each loop's object in that loop's place, or the same mask if it has none."""
-        if not (self.recipe.complete and has_loop(photo, mask)):
+        if not (self.recipe.complete and is_loops(photo, mask)):
             return mask
         with self._analysing():
             return self.analyst.selector(photo).without_loops(mask)

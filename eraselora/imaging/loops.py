@@ -17,11 +17,12 @@ HOLLOW = 0.25  # of the hull, at least, lies inside
 OWN_COLOUR = 0.2  # of a line has a colour that is not found beside it: then it traces a thing
 
 
-def has_loop(photo: Pixels, mask: Mask) -> bool:
+def is_loops(photo: Pixels, mask: Mask) -> bool:
+    """Whether the mask is made of loops. One among other marks is more likely a letter."""
     small = proxy(photo)
-    return any(
-        circled(small, line) is not None for line in pieces(resize_mask(mask, size_of(small)), MOST_LOOPS)
-    )
+    lines = resize_mask(mask, size_of(small))
+    loops = (line for line in pieces(lines, MOST_LOOPS) if circled(small, line) is not None)
+    return sum(map(area, loops)) > 0.8 * area(lines)
 
 
 def circled(photo: Pixels, line: Mask) -> Mask | None:

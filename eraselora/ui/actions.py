@@ -143,9 +143,7 @@ class Erase(BaseModel):
         desk, step = hands.desk, hands.desk.step
         choices = desk.choices.changed(self.settings)
         if self.do == "again":
-            if not step.erased:
-                raise EraseError("Nothing has been erased yet.")
-            step, choices = step.erased.source, replace(choices, seed=(choices.seed + 1) % (MAX_SEED + 1))
+            step, choices = step.erasure.source, replace(choices, seed=(choices.seed + 1) % (MAX_SEED + 1))
         if self.do != "settings":
             erasing.begin(desk, hands.studio, step, choices)
         desk.choices = choices
@@ -164,7 +162,7 @@ class Press(BaseModel):
             case "cancel":
                 desk.stop()
             case "clear" if step.marks:
-                hands.mark(Marks.none(step.picture.size))
+                hands.mark(Marks.none(step.picture.size), replace(step, corrections=()))
             case "finish" if desk.job:
                 desk.job.hurried = True
                 hands.studio.finish_now(desk.job.key)

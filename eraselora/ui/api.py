@@ -17,7 +17,7 @@ from eraselora.ui import erasing, opening
 from eraselora.ui.actions import Hands, SelectNamed
 from eraselora.ui.choices import Choices
 from eraselora.ui.desk import Desk
-from eraselora.ui.downloads import erasure_of, result_of
+from eraselora.ui.downloads import result_of
 from eraselora.ui.share_page import link_to
 from eraselora.ui.workshop import Workshop
 
@@ -64,12 +64,12 @@ class Api:
             with self.workshop.room:
                 content, suffix = result_of(desk.step).for_the_web()
             # A program sees no notes, so the name says when the GPU was not to be had.
-            yield self._file(content, ("draft" if erasure_of(desk.step).stand_in else "erased") + suffix)
+            yield self._file(content, ("draft" if desk.step.erasure.stand_in else "erased") + suffix)
 
     def tags(self, request: gr.Request) -> dict[str, Any]:
         """The breakdown of this client's last result, with what ran and the notes."""
         with _as_api_error():
-            erased = erasure_of(self._desk(request, needs="result").step)
+            erased = self._desk(request, needs="result").step.erasure
         scene = erased.source.load_work().scene
         names = {name: getattr(scene, name) for name in ("target", "non_targets", "background")}
         return names | {"models": erased.models, "notes": erased.notes}

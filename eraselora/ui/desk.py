@@ -70,6 +70,12 @@ class Step:
         """The step that the breakdown on the page is about."""
         return self.erased.source if self.erased and not self.marks else self
 
+    @property
+    def erasure(self) -> Erasure:
+        if self.erased is None:
+            raise EraseError("There is no result yet; erase something first.")
+        return self.erased
+
     def load_marks(self) -> Marks:
         return self.marks.get() if self.marks else Marks.none(self.picture.size)
 

@@ -15,19 +15,13 @@ def download(desk: Desk, what: str, eraser: Eraser) -> tuple[bytes, str]:
     if what == "scene":
         return encode_scene(scene_of(step.subject, desk.choices.seed)), step.picture.name + SCENE_SUFFIX
     if what == "evidence":
-        return _evidence(erasure_of(step), eraser).zipped(), f"{step.picture.name}-evidence.zip"
+        return _evidence(step.erasure, eraser).zipped(), f"{step.picture.name}-evidence.zip"
     content, suffix = result_of(step).for_the_web("JPEG" if what == "jpeg" else None)
     return content, f"{step.picture.name}-erased{suffix}"
 
 
-def erasure_of(step: Step) -> Erasure:
-    if step.erased is None:
-        raise EraseError("There is no result yet; erase something first.")
-    return step.erased
-
-
 def result_of(step: Step) -> Result:
-    return replace(step.picture.load(), models=erasure_of(step).models)
+    return replace(step.picture.load(), models=step.erasure.models)
 
 
 def scene_of(step: Step, seed: int) -> Scene:

@@ -65,17 +65,14 @@ def erased(desk: Desk, source: Step, work: Work, choices: Choices, result: Resul
 
 def _erase(desk: Desk, studio: Studio, source: Step, choices: Choices, job: Job) -> None:
     work, adapter = _work_of(source), _adapter_for(desk, source, choices)
-    work, outcome, monitor = watch(
-        job, studio.erase(work, choices, job.key, adapter.get() if adapter else None), work
-    )
+    events = studio.erase(work, choices, job.key, adapter.get() if adapter else None)
+    work, outcome, monitor = watch(job, events, work)
     (result,) = outcome.results
     step = erased(desk, source, work, choices, result)
-    erasure = step.erased
-    assert erasure is not None
+    erasure = step.erasure
     erasure.losses, erasure.charts, erasure.stand_in = monitor.losses, monitor.charts(), outcome.stand_in
-    erasure.adapter = (
-        desk.shelf.keep(result.adapter) if result.adapter else None if outcome.stand_in else adapter
-    )
+    if not outcome.stand_in:
+        erasure.adapter = desk.shelf.keep(result.adapter) if result.adapter else adapter
     erasure.complete = not result.runners_up
     try:
         with desk.lock:

@@ -1,5 +1,6 @@
 """Large values that wait on disk, so that a visitor costs almost no memory."""
 
+import os
 import pickle
 import secrets
 import weakref
@@ -20,7 +21,7 @@ class Kept(Generic[Value]):
 
     def __init__(self, path: Path, value: Value) -> None:
         self.key, self._path = path.name, path
-        weakref.finalize(self, path.unlink, missing_ok=True)
+        weakref.finalize(self, _remove, path, os.getpid())
         with path.open("wb") as file:
             _Packer(file, pickle.HIGHEST_PROTOCOL).dump(value)
             self.size = file.tell()
@@ -52,6 +53,11 @@ class _Packer(pickle.Pickler):
         if isinstance(value, np.ndarray) and value.dtype == bool:
             return _unpacked, (zlib.compress(np.packbits(value).data, 1), value.shape)
         return NotImplemented
+
+
+def _remove(path: Path, owner: int) -> None:
+    if os.getpid() == owner:  # a forked worker lets go of all that the server's other threads held
+        path.unlink(missing_ok=True)
 
 
 def _unpacked(bits: bytes, shape: tuple[int, ...]) -> Mask:

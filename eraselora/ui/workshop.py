@@ -14,7 +14,7 @@ from eraselora.ui import ON_ZEROGPU
 from eraselora.ui.actions import Hands
 from eraselora.ui.choices import Choices
 from eraselora.ui.desk import Desk, Desks
-from eraselora.ui.downloads import erasure_of, result_of, scene_of
+from eraselora.ui.downloads import result_of, scene_of
 from eraselora.ui.lane import Lane
 from eraselora.ui.scratch import Scratch
 from eraselora.ui.shares import ShareStore
@@ -64,7 +64,7 @@ class Workshop:
 
     def share(self, desk: Desk, *, everything: bool) -> tuple[str, str]:
         """The link's id, and the key that deletes it."""
-        erased = erasure_of(desk.step)
+        erased = desk.step.erasure
         extras = (scene_of(erased.source, erased.choices.seed), erased.choices) if everything else ()
         return self.store.create(result_of(desk.step), *extras)
 

@@ -75,6 +75,14 @@ def test_an_open_curve_and_a_ring_that_traces_something_are_taken_as_they_are(er
     assert np.array_equal(eraser.analyse(circled, arc(360)).mask, arc(360))
 
 
+def test_the_o_of_a_faint_watermark_is_no_loop(eraser):
+    word = (
+        cv2.putText(np.zeros((192, 256), np.uint8), "FOOL", (10, 60), cv2.FONT_HERSHEY_SIMPLEX, 2.4, 255, 2)
+        > 0
+    )
+    assert np.array_equal(eraser.analyse(BALLS.photo, word).mask, word)
+
+
 def test_select_gives_a_mask_of_the_photos_size_with_a_margin(eraser):
     scene = drawn.balls((1500, 2000))
     mask, red = eraser.select(scene.photo.rgb, "balls"), drawn.is_red(scene.photo.rgb)

@@ -103,10 +103,13 @@ def test_open_images_masks_are_found_anywhere_below_the_list_and_fitted_to_the_p
     case = only_case(path, "Open Images", "ab12", images=tmp_path / "pictures")
     assert np.array_equal(case.mask, BIG)
     assert np.array_equal(case.others, SMALL)
+    path.write_text("\n".join(lines).replace("0.4", "n/a"))
+    with pytest.raises(EraseError, match=r"line 3: .*'n/a'"):
+        open_dataset(path, images=tmp_path / "pictures")
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("a.json", "not COCO"), ("a.csv", "not Open Images"), ("", "no cases")]
+    ("name", "cause"), [("a.json", "not COCO"), ("a.csv", "no column 'ImageID'"), ("", "no cases")]
 )
 def test_anything_else_is_one_sentence(tmp_path, name, cause):
     if name:

@@ -82,9 +82,10 @@ def coco(path: Path, images: Path | None) -> Dataset:
 def open_images(path: Path, images: Path | None) -> Dataset:
     present = _index(path, images, lambda name: name.lower().endswith((".jpg", ".png")))
     objects = defaultdict(list)
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as lines:
-            for written in csv.DictReader(lines, restval=""):
+    with path.open(encoding="utf-8-sig", newline="") as lines:
+        rows = csv.DictReader(lines, restval="")
+        try:
+            for written in rows:
                 row = {name.strip(): value.strip() for name, value in written.items() if name}
                 if row["ImageID"] in present:
                     width, height = (
@@ -93,11 +94,12 @@ def open_images(path: Path, images: Path | None) -> Dataset:
                     name = Path(row["MaskPath"])
                     mask = partial(_non_zero, present.get(name.stem, path.parent / name.name))
                     objects[row["ImageID"]].append(_Object(width * height, mask))
-    except (KeyError, ValueError, TypeError, csv.Error) as error:
-        raise EraseError(
-            f"{path} is not Open Images' comma-separated list of masks in UTF-8; name its "
-            "annotations-object-segmentation.csv, as it was published."
-        ) from error
+        except (KeyError, ValueError, csv.Error) as error:
+            cause = f"no column {error}" if isinstance(error, KeyError) else error
+            raise EraseError(
+                f"{path} is not Open Images' comma-separated list of masks in UTF-8 (line {rows.line_num}: "
+                f"{cause}); name its annotations-object-segmentation.csv, as it was published."
+            ) from error
     return _dataset("Open Images", objects.items(), present)
 
 

@@ -14,9 +14,10 @@ from eraselora import EraseError, Eraser
 from eraselora.analyse.locators.detr import Detector
 from eraselora.analyse.locators.grounding_dino import GroundingDino, tag_scores
 from eraselora.analyse.locators.seg4diff import Seg4Diff
-from eraselora.analyse.reasoners.base import Evidence
+from eraselora.analyse.reasoners.base import Evidence, Guess
 from eraselora.analyse.reasoners.local_chat import LocalChat
 from eraselora.analyse.reasoners.marine import GROUNDING, Marine
+from eraselora.formats.photos.masks import read_mask
 from eraselora.formats.photos.read import read_photo
 from eraselora.imaging.shapes import overlap
 from eraselora.models.backbones import load_backbone
@@ -92,6 +93,13 @@ def test_the_real_models_break_down_a_real_photo(real_eraser):
     assert [scene.labels[y, x] for x, y in [(421, 150), (100, 250), (450, 400)]] == [0, 1, 2]
 
 
+@pytest.mark.models
+def test_the_cloth_under_the_coins_is_no_object(real_eraser):
+    photo, locator = read_photo(ASSETS / "examples/coins.jpg").rgb, real_eraser.analyst.locator
+    assert "oven" in locator.detector.detect(photo, 0.5)[0]
+    assert "oven" not in [each.tag for each in locator.survey(photo)]
+
+
 @pytest.mark.parametrize("name", ["internvl", "qwen", "llava"])
 def test_marine_at_no_strength_is_the_plain_answer_and_at_full_strength_the_guided_one(tiny, name):
     chat, pictures = LocalChat(tiny(name), CPU), [drawn.meadow(), drawn.balls().photo.rgb]
@@ -117,9 +125,10 @@ def test_marine_mixes_log_probabilities():
 
 @pytest.mark.models
 def test_marine_guides_the_real_small_models():
-    scene = Eraser("cpu", marine=True).analyse(ASSETS / "examples/tower.jpg", ASSETS / "examples/tower.png")
-    assert scene.models["reasoner"].endswith("with MARINE")
-    assert scene.target
+    analyst, photo = Eraser("cpu", marine=True).analyst, read_photo(ASSETS / "examples/tower.jpg").rgb
+    mask = read_mask(ASSETS / "examples/tower.png", photo)
+    assert analyst.names["reasoner"].endswith("with MARINE")
+    assert analyst.reasoner.describe(Evidence(photo, mask, [Guess(mask)], []), retry=False).target
     with pytest.raises(EraseError, match="needs a local"):
         _ = Eraser("paper", marine=True).analyst
 

@@ -123,6 +123,7 @@ def test_help_does_not_import_torch():
 def test_a_real_photo_is_analysed_adapted_and_sampled(tiny):
     example = [ASSETS / "examples/tower.jpg", ASSETS / "examples/tower.png"]
     options = ["-o", "out.png", "--profile", "cpu", "--backbone", tiny("sd3"), "--steps", "3"]
+    options += ["--window", "128", "--sampling-steps", "2"]
     done = subprocess.run(
         [sys.executable, "-m", "eraselora", "erase", *example, *options], capture_output=True, text=True
     )

@@ -70,7 +70,7 @@ def test_a_full_gpu_is_one_sentence_and_leaves_the_backbone_bit_identical(eraser
     before, stream = fingerprint(eraser), eraser.stream(scene)
     run_until(stream, "adapt")
     failing = eraser.backbone.tag_layers()[0].to_q.register_forward_hook(run_out)
-    with failing, pytest.raises(EraseError, match=r"^The GPU is out of memory; .*--profile cpu\.$"):
+    with failing, pytest.raises(EraseError, match=r"^The GPU is out of memory; .*--memory\.$"):
         list(stream)
     assert fingerprint(eraser) == before
 

@@ -124,9 +124,9 @@ def test_design_edits_inversion_gives_the_photo_back_if_no_key_is_masked(backbon
 def test_every_method_is_selectable_and_each_gives_its_own_result(tiny, scene):
     eraser = offline.eraser(backbone=tiny("sd3"), steps=2, sampling_steps=4, rank=2, learning_rate=0.05)
     results = {method: eraser.erase(scene, method=method) for method in ENGINES}
-    assert len({result.pixels.tobytes() for name, result in results.items() if "draft-" not in name}) == 9
+    assert len({result.pixels.tobytes() for name, result in results.items() if "draft-" not in name}) == 10
     assert "design-edit+bfe" in results["design-edit+bfe"].models["fill"]
-    assert [name for name, result in results.items() if result.adapter] == list(ENGINES)[:3]
+    assert [name for name, result in results.items() if result.adapter] == list(ENGINES)[:4]
     for result in results.values():
         assert np.array_equal(result.pixels[~result.changed], scene.photo.rgb[~result.changed])
 

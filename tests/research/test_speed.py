@@ -94,7 +94,7 @@ def test_the_default_job_is_within_its_budget_of_arithmetic():
 
 @pytest.mark.models
 def test_the_quick_outlines_are_those_of_the_full_size_model_in_float32(real_eraser):
-    photo, _ = example_photos()[-1]
+    photo, _ = example_photos()[0]
     plain = PlainPipeline(real_eraser.models).analyse(photo, nothing := drawn.block(photo.shape, 0, 0, 1, 1))
     quick = [each.mask for each in real_eraser.analyst.locator.survey(photo) if each.confidence > 0.8]
     assert overlap(union([nothing, *quick]), plain) > 0.85

@@ -13,6 +13,7 @@ from eraselora.values.scene import Pixels
 from eraselora.values.tags import clean_tag
 
 THRESHOLD = 0.5
+WHOLE_SCENE = 0.9  # of the photo: so large a detection is a guess at the place, not an object in it
 CPU_SIZE = {"shortest_edge": 608, "longest_edge": 1024}  # it was trained at shorter sides from 480 to 800
 
 
@@ -49,4 +50,5 @@ class Detr(Locator):
         return list(self._surveys.get(photo, lambda: self._survey(photo)))
 
     def _survey(self, photo: Pixels) -> list[Found]:
-        return outline_boxes(self.segmenter, photo, *self.detector.detect(photo, THRESHOLD))
+        found = outline_boxes(self.segmenter, photo, *self.detector.detect(photo, THRESHOLD))
+        return [each for each in found if each.mask.mean() < WHOLE_SCENE]

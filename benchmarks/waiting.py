@@ -6,11 +6,11 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from eraselora.values.examples import EXAMPLES
+from eraselora.values.examples import EXAMPLES, example_files
 from harness.browsing import Visitor
 from harness.servers import App, wait_for
 
-LOOK_SECONDS = 5  # between choosing a photo and pressing Erase
+LOOK_SECONDS = 5  # between choosing a photo and marking it
 TIME_AN_ERASE = """async () => {
     const [started, canvas] = [performance.now(), document.querySelector("#editor canvas")];
     const until = async (holds) => {
@@ -29,9 +29,11 @@ def main() -> None:
         sync_playwright() as playwright,
     ):
         visitor = Visitor(playwright.chromium.launch(executable_path=shutil.which("chromium")), app.address)
-        for name, title in EXAMPLES.items():
-            visitor.press(title)
+        for name in EXAMPLES:
+            photo, mask = example_files(name)
+            visitor.upload(photo)
             visitor.page.wait_for_timeout(1000 * LOOK_SECONDS)
+            visitor.choose("mask", mask)
             print("{}: preview {:.1f} s, result {:.1f} s".format(name, *visitor.page.evaluate(TIME_AN_ERASE)))
             wait_for(lambda: not visitor.view()["pending"])
 

@@ -1,6 +1,6 @@
 """BFE from end to end: a photo and a mask become a scene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from eraselora.analyse.partition import Partition, border_of, is_behind, is_targ
 from eraselora.analyse.reasoners.base import BadReply, Evidence, Guess, Reasoner
 from eraselora.analyse.selection import Selector
 from eraselora.analyse.shadows import find_shadows
-from eraselora.analyse.surfaces import by_colour, find_surfaces
+from eraselora.analyse.surfaces import around, by_colour, find_surfaces
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import grow, overlap, pieces, share
 from eraselora.imaging.thickness import thin_pieces
+from eraselora.models.memo import Memo
 from eraselora.values.scene import Instance, Mask, Photo, Pixels, Scene, union
 from eraselora.values.tags import LOOK_ALIKE, Tags, clean_tags
 
@@ -27,12 +28,11 @@ class Analyst:
     reasoner: Reasoner
     locator: Locator
     names: dict[str, str]  # of the models, by role
+    _surveys: Memo[tuple[list[Instance], Evidence]] = field(init=False, default_factory=lambda: Memo(4))
 
     def prepare(self, photo: Photo) -> None:
         """Do the work that needs no mask, while a person is still painting one."""
-        small = proxy(photo.rgb)
-        self.locator.segmenter.features(small)
-        self.locator.survey(small)
+        self._survey_surfaces(proxy(photo.rgb))
 
     def selector(self, photo: Pixels) -> Selector:
         return Selector(self.locator, proxy(photo))
@@ -98,7 +98,7 @@ class Analyst:
         return [Found(LOOK_ALIKE, 1.0, each) for each in masks]
 
     def _surfaces(self, evidence: Evidence, clean: Mask, tags: Tags, parts: Partition) -> list[Instance]:
-        """Where each background tag lies. If the reasoner gave none, each surface is found and then named."""
+        """Where each background tag lies. If the reasoner gave none, they are the surveyed surfaces."""
         photo, hole, surfaces = evidence.photo, evidence.mask, list(parts.behind)
         if tags.background:
             unplaced = [
@@ -107,12 +107,27 @@ class Analyst:
             surfaces += [Instance(each.tag, each.mask) for each in self.locator.find(photo, unplaced)]
         else:
             rest = clean & ~union([hole, *(each.mask for each in surfaces)])
-            masks = find_surfaces(photo, self.locator.segmenter.grid(photo), rest, hole)
-            for mask, name in zip(masks, self.reasoner.name_surfaces(evidence, masks), strict=True):
-                surfaces.append(
-                    Instance(name if name and kind(name) not in parts.own else by_colour(photo, mask), mask)
-                )
+            surveyed, asked = self._survey_surfaces(photo)
+            evidence.transcript.extend(asked.transcript)
+            for each in around(hole, surveyed, rest):
+                is_named = each.tag and kind(each.tag) not in parts.own
+                surfaces.append(each if is_named else Instance(by_colour(photo, each.mask), each.mask))
         return [Instance(each.tag, each.mask & clean) for each in surfaces if kind(each.tag) not in parts.own]
+
+    def _survey_surfaces(self, photo: Pixels) -> tuple[list[Instance], Evidence]:
+        """Those between the detected objects, and what the reasoner was asked. It needs no mask."""
+
+        def survey() -> tuple[list[Instance], Evidence]:
+            asked = Evidence(photo, np.zeros(photo.shape[:2], bool), [], [])
+            sure = (
+                each.mask for each in self.locator.survey(photo) if each.confidence >= self.locator.trusted
+            )
+            between = ~union([asked.mask, *sure])
+            masks = find_surfaces(photo, self.locator.segmenter.grid(photo), between)
+            names = self.reasoner.name_surfaces(asked, [each & between for each in masks])
+            return list(map(Instance, names, masks)), asked
+
+        return self._surveys.get(photo, survey)
 
 
 def guess_targets(mask: Mask, found: list[Found]) -> list[Guess]:

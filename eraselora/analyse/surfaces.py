@@ -1,6 +1,7 @@
 """Splitting the clean background into its few surfaces, such as sky, grass and a wall."""
 
 import colorsys
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from eraselora.imaging.interpolate import blur, spread
 from eraselora.imaging.resize import resize, size_of
 from eraselora.imaging.shapes import Box, area, distance_to, innermost
-from eraselora.values.scene import Mask, Pixels
+from eraselora.values.scene import Instance, Mask, Pixels
 
 MOST_SURFACES = 3
 GRID = 32
@@ -19,8 +20,8 @@ LEAST_SHARE = 0.06  # of the background
 _HUES = {15: "red", 45: "brown", 70: "yellow", 170: "green", 260: "blue", 330: "purple", 360: "red"}  # up to
 
 
-def find_surfaces(photo: Pixels, features: np.ndarray, clean: Mask, hole: Mask) -> list[Mask]:
-    """Those that most of the hole's surroundings belong to come first. `features` is a (H, W, C) grid."""
+def find_surfaces(photo: Pixels, features: np.ndarray, clean: Mask) -> list[Mask]:
+    """They cover the whole photo, and run on behind what is not `clean`. `features` is a (H, W, C) grid."""
     cells = resize(clean.astype(np.float32), (GRID, GRID)) > 0.8
     if area(cells) < 2:
         return []
@@ -35,10 +36,17 @@ def find_surfaces(photo: Pixels, features: np.ndarray, clean: Mask, hole: Mask) 
     votes = np.zeros((GRID, GRID, MOST_SURFACES), np.float32)
     votes[cells, fcluster(tree, count, "maxclust") - 1] = 1
     numbers = cv2.resize(blur(spread(votes, cells), 0.7), size_of(photo)).argmax(axis=2)
-    surfaces = [each for number in range(count) if (each := clean & (numbers == number)).any()]
-    nearness = 1 / (1 + distance_to(hole))
-    large = [each for each in surfaces if area(each) >= LEAST_SHARE * area(clean)]
-    return sorted(large, key=lambda each: -nearness[each].sum())
+    return [each for number in range(count) if (clean & (each := numbers == number)).any()]
+
+
+def around(hole: Mask, surfaces: Sequence[Instance], clean: Mask) -> list[Instance]:
+    """The large ones' clean parts. Those that most of the hole's surroundings belong to come first."""
+    parts, nearness = (
+        (Instance(each.tag, each.mask & clean) for each in surfaces),
+        1 / (1 + distance_to(hole)),
+    )
+    large = [each for each in parts if area(each.mask) > LEAST_SHARE * area(clean)]
+    return sorted(large, key=lambda each: -nearness[each.mask].sum())
 
 
 def crop_of(photo: Pixels, surface: Mask) -> Pixels:

@@ -13,7 +13,7 @@ from eraselora.models.loading import quick_precision
 from eraselora.models.patch_features import PatchFeatures
 from eraselora.values.scene import Mask, Pixels
 
-SIDE = 224
+SIDE = 168  # 224 takes nearly twice as long, and picks no better
 CLEARANCE = 12  # pixels
 STRAYING = 0.003  # of likeness, for each grey level that a fill strays from the layout
 

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from eraselora.values.examples import EXAMPLES, example_files
 from harness.browsing import Visitor
@@ -34,6 +34,7 @@ def main() -> None:
             visitor.upload(photo)
             visitor.page.wait_for_timeout(1000 * LOOK_SECONDS)
             visitor.choose("mask", mask)
+            expect(visitor.canvas).to_have_attribute("data-shows", "photo,marks")
             print("{}: preview {:.1f} s, result {:.1f} s".format(name, *visitor.page.evaluate(TIME_AN_ERASE)))
             wait_for(lambda: not visitor.view()["pending"])
 

@@ -55,10 +55,11 @@ class Host:
             ) as events:
                 yield from events
 
-    def prepare(self, photo: Pixels) -> list[str]:
-        """Do all that needs no mask. Returns the kinds of object in the photo."""
-        self.eraser.analyst.prepare(Photo(photo))
+    def names(self, photo: Pixels) -> list[str]:
         return self.eraser.analyst.selector(photo).names()
+
+    def prepare(self, photo: Pixels) -> None:
+        self.eraser.analyst.prepare(Photo(photo))
 
     def pick_at(self, photo: Pixels, x: int, y: int) -> list[Pick]:
         chain = (selector := self.eraser.analyst.selector(photo)).at(x, y)

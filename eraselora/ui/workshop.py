@@ -76,10 +76,12 @@ class Workshop:
 
     def _survey(self, desk: Desk) -> None:
         """The head start: the models look at a picture while its visitor is still marking it."""
-        picture, names = desk.step.picture, []
+        picture = desk.step.picture
         try:
-            names = self.studio.cpu.prepare(proxy(picture.load().pixels))
+            photo = proxy(picture.load().pixels)
+            desk.names = picture.key, self.studio.cpu.names(photo)
+            self.studio.cpu.prepare(photo)
         except Exception:  # the erase will meet the same error, and report it
             logging.getLogger(__name__).exception("The head start failed.")
-        desk.names = picture.key, names
+            desk.names = picture.key, []
         self._surveying.discard(desk)

@@ -135,6 +135,11 @@ def test_a_mask_over_several_objects_names_each():
     )
 
 
+def test_a_target_is_not_named_after_what_surrounds_it():
+    scene = analyse(Script("Sky.", "Grass.", "Sky."), Surveys(), reasoner=NounReasoner)
+    assert (scene.target, scene.background) == ([], ["grass", "sky"])
+
+
 def test_the_detectors_label_names_the_target_even_if_doubtful():
     locator = Surveys(Found("umbrella", 0.6, TARGET), Found("umbrella", 0.55, TWIN))
     scene = analyse(Script("Grass.", "Sky."), locator, reasoner=NounReasoner)

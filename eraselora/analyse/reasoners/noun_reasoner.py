@@ -32,6 +32,7 @@ SURFACES = [
 # Echoes of the question, and answers that would fit any picture.
 _EMPTY_WORDS = set("answer noun one what is are it this there yes no none nothing".split())
 _VAGUE = kinds("object thing picture image photo surface background color".split())
+_SURROUNDINGS = kinds("sky grass water sand snow ground road wall floor ceiling".split())
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ class NounReasoner(Reasoner):
         box = Box.around(guess.mask)
         # Square, because the model stretches whatever it is given to a square.
         square = box.squared(max(32, max(box.size) * 6 // 5), size_of(evidence.photo))
-        return self._noun(evidence, evidence.photo[square.slices], OBJECT)
+        name = self._noun(evidence, evidence.photo[square.slices], OBJECT)
+        return "" if kind(name) in _SURROUNDINGS else name
 
     def _noun(self, evidence: Evidence, crop: Pixels, question: str) -> str:
         """The model's answer, or "" if that is not a name."""

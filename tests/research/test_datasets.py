@@ -42,6 +42,23 @@ def test_folders_of_cases_with_or_without_a_description(tmp_path, description):
     assert (case.truth, case.target) == (None, "ball" if description else "")
 
 
+@pytest.mark.parametrize(
+    ("description", "expected"),
+    [
+        ({"target": "ball", "objects": ["ball", "dog"]}, False),
+        ({"target": "Ball ", "objects": ["ball", "red ball"]}, True),
+        ({"target": ["ball", "ball"], "objects": ["ball", "ball"]}, False),
+        ({"target": ["dog", "ball"], "non_targets": ["Balls"]}, True),
+        ({"non_targets": ["ball"]}, False),
+    ],
+)
+def test_a_look_alike_is_another_of_the_targets_kind_however_it_is_written(tmp_path, description, expected):
+    save(tmp_path / "a/image.png", SCENE.photo.rgb)
+    save(tmp_path / "a/mask.png", SCENE.mask)
+    (tmp_path / "a/case.json").write_text(json.dumps(description))
+    assert only_case(tmp_path, "folders", "a").look_alike is expected
+
+
 def test_labels_on_another_scale_are_refused_by_name(tmp_path):
     for name, array in {"image": SCENE.photo.rgb, "mask": SCENE.mask, "labels": 127 * SCENE.labels}.items():
         save(tmp_path / "a" / f"{name}.png", array)
@@ -90,7 +107,11 @@ def test_coco_erases_the_largest_object_and_labels_the_others_in_every_encoding(
     case = only_case(path, "COCO", "001")
     assert np.array_equal(case.mask, BIG)
     assert np.array_equal(case.others, SMALL | drawn.block((96, 128), 126, 0, 128, 96))
-    assert (case.target, case.labels_from) == ("crate", "the other annotated instances")
+    assert (case.target, case.labels_from, case.look_alike) == (
+        "crate",
+        "the other annotated instances",
+        True,
+    )
 
 
 def test_open_images_masks_are_found_anywhere_below_the_list_and_fitted_to_the_photo(tmp_path):
@@ -103,6 +124,9 @@ def test_open_images_masks_are_found_anywhere_below_the_list_and_fitted_to_the_p
     case = only_case(path, "Open Images", "ab12", images=tmp_path / "pictures")
     assert np.array_equal(case.mask, BIG)
     assert np.array_equal(case.others, SMALL)
+    assert case.look_alike
+    path.write_text("\n".join(lines).replace("/m/0,small", "/m/1,small"))
+    assert not only_case(path, "Open Images", "ab12", images=tmp_path / "pictures").look_alike
     path.write_text("\n".join(lines).replace("0.4", "n/a"))
     with pytest.raises(EraseError, match=r"line 3: .*'n/a'"):
         open_dataset(path, images=tmp_path / "pictures")

@@ -28,6 +28,7 @@ MAX_ANNOTATION_BYTES = 10**9
 class _Object:
     box_share: float
     mask: Callable[[], Mask]
+    category: int | str
     name: str = ""
     crowd: bool = False
 
@@ -73,7 +74,7 @@ def coco(path: Path, images: Path | None) -> Dataset:
             share = each.bbox[2] * each.bbox[3] / (image.width * image.height)
             mask = partial(_decoded, each.segmentation, (image.width, image.height))
             objects[Path(image.file_name).stem].append(
-                _Object(share, mask, names.get(each.category_id, ""), each.iscrowd)
+                _Object(share, mask, each.category_id, names.get(each.category_id, ""), each.iscrowd)
             )
     wanted = {Path(image.file_name).name for image in content.images}
     return _dataset("COCO", objects.items(), _index(path, images, wanted.__contains__))
@@ -93,7 +94,7 @@ def open_images(path: Path, images: Path | None) -> Dataset:
                     )
                     name = Path(row["MaskPath"])
                     mask = partial(_non_zero, present.get(name.stem, path.parent / name.name))
-                    objects[row["ImageID"]].append(_Object(width * height, mask))
+                    objects[row["ImageID"]].append(_Object(width * height, mask, row["LabelName"]))
         except (KeyError, ValueError, csv.Error) as error:
             cause = f"no column {error}" if isinstance(error, KeyError) else error
             raise EraseError(
@@ -132,7 +133,7 @@ def _case(path: Path, target: _Object, annotated: Sequence[_Object]) -> Case:
 
     check_mask(mask := fitted(target.mask()))
     others = union(fitted(each.mask()) for each in annotated) & ~mask
-    look_alike = bool(target.name) and [each.name for each in annotated].count(target.name) > 1
+    look_alike = sum(each.category == target.category for each in annotated) > 1
     return Case(
         photo, mask, others, "the other annotated instances", target=target.name, look_alike=look_alike
     )

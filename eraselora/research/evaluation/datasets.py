@@ -1,6 +1,7 @@
 """Finding the cases in a folder or an annotation file."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from eraselora.analyse.kinds import kind
 from eraselora.formats import files
 from eraselora.formats.photos.masks import read_mask
 from eraselora.formats.photos.read import MAX_BYTES, open_image, pictures_in, read_photo
@@ -17,6 +19,7 @@ from eraselora.research.evaluation.case import Case, Dataset
 from eraselora.research.miniature.cases import draw_case
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Photo, Pixels, Region
+from eraselora.values.tags import clean_tag
 
 MINIATURE = "miniature"
 DRAWINGS = 48
@@ -82,14 +85,26 @@ def named_picture(folder: Path, stem: str, among: Sequence[Path] | None = None) 
 
 class _Description(BaseModel):
     target: str | list[str] = ""
-    objects: list[str] = []  # the kind of each, the target included
+    objects: list[str] = []  # each of them, the target included
+    non_targets: list[str] = []
+
+    @property
+    def targets(self) -> list[str]:
+        return list(map(clean_tag, [self.target] if isinstance(self.target, str) else self.target))
+
+    @property
+    def has_look_alike(self) -> bool:
+        own, everything, others = (
+            Counter(kind(clean_tag(name)) for name in names)
+            for names in (self.targets, self.objects, self.non_targets)
+        )
+        return bool(own & (everything - own + others))
 
 
 def _folder(folder: Path) -> Case:
     present = {path.stem.casefold() for path in pictures_in(folder)}
     picture = partial(named_picture, folder)
     photo, described = read_photo(picture("image")), _described(folder / "case.json")
-    target = described.target if isinstance(described.target, str) else ", ".join(described.target)
     return Case(
         photo,
         read_mask(picture("mask"), photo.rgb),
@@ -97,8 +112,8 @@ def _folder(folder: Path) -> Case:
         labels_from="the case's own map" if "labels" in present else Case.labels_from,
         truth=_truth(picture("truth"), photo) if "truth" in present else None,
         shadow=read_mask(picture("shadow"), photo.rgb, may_be_empty=True) if "shadow" in present else None,
-        target=target,
-        look_alike=described.objects.count(target) > 1,
+        target=", ".join(described.targets),
+        look_alike=described.has_look_alike,
     )
 
 
@@ -107,7 +122,9 @@ def _described(path: Path) -> _Description:
     try:
         return _Description.model_validate_json(text)
     except ValidationError as error:
-        raise EraseError("case.json is not JSON with text as its target; fix it or delete it.") from error
+        raise EraseError(
+            "case.json is not JSON with names as its target and objects; fix it or delete it."
+        ) from error
 
 
 def _non_targets(path: Path, photo: Photo) -> Mask:

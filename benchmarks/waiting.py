@@ -37,6 +37,7 @@ def main() -> None:
             expect(visitor.canvas).to_have_attribute("data-shows", "photo,marks")
             print("{}: preview {:.1f} s, result {:.1f} s".format(name, *visitor.page.evaluate(TIME_AN_ERASE)))
             wait_for(lambda: not visitor.view()["pending"])
+            visitor.page.wait_for_timeout(1000 * LOOK_SECONDS)  # the server takes a head start on the result
 
 
 if __name__ == "__main__":

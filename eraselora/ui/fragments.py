@@ -13,6 +13,7 @@ from eraselora.values.scene import Pixels
 
 Panel = tuple[str, Pixels, Mapping[str, str]]  # a title, a picture, and its scores
 LOSSES = {"recon": "reconstruction", "align": "alignment", "div": "diversity"}
+WAITING = '<div class="waiting" role="progressbar" aria-label="Progress"></div>'
 
 
 def notice(text: str, kind: str = "note") -> str:
@@ -30,8 +31,7 @@ def status(title: str, step: int = 0, steps: int = 0, seconds_left: float | None
     detail = f"step {step} of {steps}" if steps else ""
     if seconds_left is not None:
         detail += f", about {max(1, round(seconds_left))} s left"
-    amount = f' value="{step}" max="{steps}"' if steps else ""
-    bar = f'<progress{amount} aria-label="Progress"></progress>'
+    bar = f'<progress value="{step}" max="{steps}" aria-label="Progress"></progress>' if steps else WAITING
     return f'<div class="status"><b>{escape(title)}</b><span>{detail}</span>{bar}</div>'
 
 

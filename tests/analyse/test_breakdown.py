@@ -140,6 +140,11 @@ def test_a_target_is_not_named_after_what_surrounds_it():
     assert (scene.target, scene.background) == ([], ["grass", "sky"])
 
 
+def test_what_lies_low_in_the_photo_is_no_sky():
+    scene = analyse(Script("Ball.", "Sky.", "Sky."), Surveys(), reasoner=NounReasoner)
+    assert scene.background == ["green surface", "sky"]
+
+
 def test_the_detectors_label_names_the_target_even_if_doubtful():
     locator = Surveys(Found("umbrella", 0.6, TARGET), Found("umbrella", 0.55, TWIN))
     scene = analyse(Script("Grass.", "Sky."), locator, reasoner=NounReasoner)

@@ -26,6 +26,11 @@ GIVE_FILE = """([kind, bytes]) => {
     const Kind = kind === "drop" ? DragEvent : ClipboardEvent;
     document.dispatchEvent(new Kind(kind, { dataTransfer: carrier, clipboardData: carrier }));
 }"""
+LINES_OF_TEXT = """(cell) => {
+    const range = new Range();
+    range.selectNodeContents(cell);
+    return range.getClientRects().length;
+}"""
 SMALL_TARGETS = """() => [...document.querySelectorAll(
         "#editor :is(button, select, summary, label, .row > input), [role=tab]")]
     .filter((each) => each.checkVisibility() && Math.min(each.offsetWidth, each.offsetHeight) < 44)
@@ -285,6 +290,10 @@ def test_nothing_serious_keeps_anyone_from_using_it(visit, space, ball_files, de
         visitor.expand(name)
     visitor.press("Link to the result alone")
     link = visitor.page.get_by_label("Link to share").input_value()
+    check()
+    visitor.page.get_by_role("tab", name="About").click()
+    visitor.sees("Exclusion helps")
+    assert visitor.page.get_by_role("cell", name="holds").first.evaluate(LINES_OF_TEXT) == 1
     check()
     visitor.page.goto(link)
     check()

@@ -7,6 +7,8 @@ gets a name only from a list of those that surfaces have.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from eraselora.analyse.kinds import kind, kinds
 from eraselora.analyse.reasoners.base import Chat, Evidence, Guess, Reasoner
 from eraselora.analyse.reasoners.regions import RegionReader
@@ -45,6 +47,10 @@ class NounReasoner(Reasoner):
         return Tags(clean_tags(names), evidence.others)
 
     def name_surfaces(self, evidence: Evidence, surfaces: Sequence[Mask]) -> list[str]:
+        names = self._ask_about(evidence, surfaces)
+        return [name if _may_be(name, each) else "" for name, each in zip(names, surfaces, strict=True)]
+
+    def _ask_about(self, evidence: Evidence, surfaces: Sequence[Mask]) -> list[str]:
         if self.regions:
             names = self.regions.choose(evidence.photo, surfaces, SURFACE, SURFACES)
             return [evidence.noted(SURFACE, name) for name in names]
@@ -65,3 +71,9 @@ class NounReasoner(Reasoner):
         reply = evidence.noted(question, self.chat.ask([crop], question, MAX_TOKENS))
         words = (answer := clean_tag(reply.partition(".")[0])).split()
         return "" if len(words) > 3 or _EMPTY_WORDS.intersection(words) or kind(answer) in _VAGUE else answer
+
+
+def _may_be(name: str, surface: Mask) -> bool:
+    """The model sees only the surface, and takes any dull one for sky. What is overhead lies high."""
+    upper, lower = np.array_split(surface, 2)
+    return name not in ("sky", "ceiling") or bool(upper.sum() > lower.sum())

@@ -168,7 +168,7 @@ def test_a_saved_scene_gets_the_second_look_only_if_it_has_not_had_it(workshop, 
     assert large.calls - calls == looks_again
 
 
-def test_a_desk_holds_no_pixels_in_memory(workshop, monkeypatch):
+def test_a_desk_holds_no_pixels_in_memory(workshop):
     from eraselora.ui import picture
 
     scene = drawn.balls((900, 1200))
@@ -177,6 +177,11 @@ def test_a_desk_holds_no_pixels_in_memory(workshop, monkeypatch):
         upload(workshop, scene, visitor)
         act(workshop, "erase", visitor, settings={"method": "draft"})
         assert settled(workshop, visitor)["result"]
+        for threads in (
+            workshop.lane._threads,
+            workshop._surveyor,
+        ):  # they work on after the page has settled
+            threads.submit(int).result()
         picture._load.cache_clear()
         gc.collect()
         return tracemalloc.get_traced_memory()[0]

@@ -21,6 +21,7 @@ from eraselora.ui.share_page import share_routes
 from eraselora.ui.shares import ShareStore
 from eraselora.ui.studio import Studio
 from eraselora.ui.workshop import Workshop
+from eraselora.ui.zerogpu import keep_the_heap_small
 from eraselora.values.examples import EXAMPLES
 from eraselora.values.settings import ASSETS
 
@@ -36,6 +37,7 @@ import(`${window.gradio_config.root}/editor/static/main.js`)
 
 
 def launch(studio: Studio, **options: Any) -> Any:
+    keep_the_heap_small()
     workshop = Workshop(studio, ShareStore.from_environment(), Scratch())
     os.environ["GRADIO_TEMP_DIR"] = str(workshop.scratch.cache)
     page = build(workshop).queue(max_size=MAX_QUEUE, default_concurrency_limit=2, api_open=False)

@@ -1,5 +1,6 @@
 """Running a generator on a Space's shared GPU. Anywhere else it just runs."""
 
+import ctypes
 import html
 import logging
 import math
@@ -22,6 +23,7 @@ ANALYSIS_SECONDS = 12
 FIXED_SECONDS = 6  # the draft, encoding, previews and pasting
 STEP_SECONDS = 0.15  # of either kind, at 512 px
 USUAL_LIMIT = 60  # with the card's 1.5 multiplier, more might not fit what is left of a visitor's 120
+M_MMAP_THRESHOLD, LARGE_BYTES = -3, 4 * 10**6  # an option of glibc's malloc, and its value
 
 
 def declared_seconds(*recipes: Recipe, analysis: bool) -> int:
@@ -34,6 +36,15 @@ def declared_seconds(*recipes: Recipe, analysis: bool) -> int:
         return math.ceil(COLD_START_SECONDS + ANALYSIS_SECONDS * analysis + FIXED_SECONDS + work)
 
     return max(seconds(samples=1), min(seconds(), USUAL_LIMIT))
+
+
+def keep_the_heap_small() -> None:
+    """glibc holds on to freed photo-sized arrays, and each forked worker would end up with a copy of them.
+
+    Giving them back at once slows models on a CPU, so it is only for ZeroGPU, where those run apart.
+    """
+    if ON_ZEROGPU:
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
 
 
 def on_gpu(

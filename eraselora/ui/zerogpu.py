@@ -41,7 +41,7 @@ def declared_seconds(*recipes: Recipe, analysis: bool) -> int:
 def keep_the_heap_small() -> None:
     """glibc holds on to freed photo-sized arrays, and each forked worker would end up with a copy of them.
 
-    Giving them back at once slows models on a CPU, so it is only for ZeroGPU, where those run apart.
+    Giving them back costs a page fault for each new one, so it is only for ZeroGPU, whose models run apart.
     """
     if ON_ZEROGPU:
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)

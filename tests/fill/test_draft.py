@@ -18,6 +18,7 @@ from eraselora.fill.draft import SHARPENERS, adaptation
 from eraselora.fill.draft.gaps import find_gaps
 from eraselora.fill.draft.layout import Frame
 from eraselora.imaging.labelling import choose_labels
+from eraselora.models.loading import quick_precision
 from eraselora.research.evaluation.fidelity import psnr
 from eraselora.values.scene import Instance, Photo, Scene
 from harness import drawn, offline
@@ -77,9 +78,11 @@ def test_our_encoder_and_decoder_calls_give_what_the_models_own_forward_does(era
     frame = Frame.around_hole(gap.window, model.side)
     encoded = model.encode(frame, model.views(frame, 2))
     monkeypatch.setattr(model.model.config, "mask_ratio", 1 - (encoded.states.shape[1] - 0.5) / 64)
-    theirs = model.model(model.normalised(frame.window, encoded.views), noise=encoded.order.argsort().float())
+    pixels = model.normalised(frame.window, encoded.views)
+    with quick_precision(model.model.device):
+        theirs = model.model(pixels, noise=encoded.order.argsort().float())
     torch.testing.assert_close(
-        model.decode(encoded, model.model.decoder), model.model.unpatchify(theirs.logits), atol=0.02, rtol=0
+        model.decode(encoded, model.model.decoder), model.model.unpatchify(theirs.logits.float())
     )
 
 

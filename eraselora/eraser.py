@@ -14,26 +14,38 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eraselora.compose.canvas import Canvas
-from eraselora.fill.draft import compile_fills
+from eraselora.fill.draft.sharpeners import compile_fills
 from eraselora.fill.engines import Engine, choose_engine, engine_named
 from eraselora.fill.job import Job
+from eraselora.fill.judging import Judge, rate
+from eraselora.fill.verdicts import verdicts_on
 from eraselora.formats.adapter import Adapter
+from eraselora.formats.critic_head import load_head
 from eraselora.formats.photos.masks import check_mask, read_mask
 from eraselora.formats.photos.read import Picture, read_photo
 from eraselora.imaging.loops import is_loops
 from eraselora.imaging.resize import size_of
-from eraselora.result import Result
+from eraselora.models.inpainters import Inpainter, Unavailable, load_inpainter
+from eraselora.result import Result, RunnerUp
 from eraselora.values.errors import EraseError
 from eraselora.values.plans import Plan, plan_for
 from eraselora.values.progress import Progress
 from eraselora.values.scene import Mask, Photo, Pixels, Scene, union
-from eraselora.values.settings import MAX_SEED, MINIATURE, MINIATURE_SIDE, check_number, resolve
+from eraselora.values.settings import (
+    CRITIC,
+    MAX_SEED,
+    MINIATURE,
+    MINIATURE_SIDE,
+    ModelStage,
+    check_number,
+    resolve,
+)
 
 if TYPE_CHECKING:
     from eraselora.analyse.analyst import Analyst
     from eraselora.fill.draft.layout import LayoutModel
-    from eraselora.fill.draft.ranking import Ranker
     from eraselora.models.backbones.base import Backbone
+    from eraselora.models.critic import Critic
 
 
 class Eraser:
@@ -83,18 +95,29 @@ class Eraser:
         return LayoutModel(name, choose_device(name, self.analysis_device))
 
     @cached_property
-    def ranker(self) -> "Ranker | None":
+    def inpainter(self) -> "Inpainter | Unavailable | None":
+        return load_inpainter(self.models.inpainter) if self.models.inpainter else None
+
+    @cached_property
+    def critic(self) -> "Critic | None":
         if (name := self.models.ranker) is None:
             return None
-        from eraselora.fill.draft.ranking import Ranker
+        from eraselora.models.critic import Critic
         from eraselora.models.loading import choose_device
 
-        return Ranker(name, choose_device(name, self.analysis_device))
+        return Critic(
+            name, load_head(self.models.critic or CRITIC), choose_device(name, self.analysis_device)
+        )
 
-    def load(self, *, analysis: bool = True, draft: bool = True) -> None:
-        """Load those stages' models now. The backbone goes first, since it is the one that may be gated."""
-        _ = self.backbone, analysis and self.analyst, draft and (self.layout, self.ranker)
-        compile_fills()
+    def load(self, *stages: ModelStage) -> None:
+        """Load those stages' models now, or all. The backbone goes first, since it may be gated."""
+        loaders: dict[ModelStage, Callable[[], object]] = {
+            "diffusion": lambda: (self.backbone, self.critic, compile_fills()),
+            "draft": lambda: (self.inpainter, self.layout, self.critic, compile_fills()),
+            "analysis": lambda: self.analyst,
+        }
+        for stage in stages or loaders:
+            loaders[stage]()
 
     def check_fits_photos(self) -> None:
         if self.models.backbone == MINIATURE:
@@ -196,13 +219,14 @@ class Eraser:
         recipe = recipe.changed(**engine.fixed)
         if adapter is not None and not engine.adapts_by:
             raise EraseError(f"The {recipe.method} method takes no adapter; drop one of the two.")
-        canvas = Canvas.of(scene, recipe)
+        canvas, critic = Canvas.of(scene, recipe), self.critic
         job = Job(
             canvas,
             scene.background,
             recipe,
             int(seed),
             self,
+            {hole: Judge(critic, canvas, hole) for hole in canvas.holes if critic and not hole.thin},
             adapter=adapter,
             merged=self._merged,
             draft=draft,
@@ -213,17 +237,34 @@ class Eraser:
         with enough_memory():
             filled = yield from engine.run(job)
         best, *others = filled.ranked
+        pixels, ranker = canvas.paste(best), {"ranker": critic.name} if critic else {}
+        verdict, *verdicts = verdicts_on(job, scene, pixels, others)
         yield Result(
-            canvas.paste(best),
+            pixels,
             canvas.changed,
             scene.photo,
-            scene.models | filled.models | ({"plan": str(self.plan)} if self.plan else {}),
+            scene.models | ranker | filled.models | ({"plan": str(self.plan)} if self.plan else {}),
             scene.notes + filled.notes,
             scene.sources,
             filled.adapter,
             best,
-            [partial(canvas.paste, fills) for fills in others],
+            [
+                RunnerUp(partial(canvas.paste, fills), each)
+                for fills, each in zip(others, verdicts, strict=True)
+            ],
+            verdict,
         )
+
+    def rate(self, picture: Picture | Photo, mask: Picture) -> float:
+        """From 0 to 1: how well the marked part of any picture passes for a photograph.
+
+        Parts that lie apart are rated one by one, and the worst counts.
+        """
+        pixels = read_photo(picture).rgb
+        marked = read_mask(mask, pixels)
+        if self.critic is None:
+            raise EraseError("Rating a picture needs a ranker, and this eraser has none.")
+        return rate(self.critic, pixels, marked)
 
     def merge(self, adapter: Adapter) -> None:
         """Add an adapter to this eraser's backbone, as the paper does. Later photos skip the training.

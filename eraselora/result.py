@@ -16,6 +16,15 @@ from eraselora.formats.photos.captions import Audience
 from eraselora.formats.photos.samples import refilled_alpha
 from eraselora.imaging.resize import PROXY_SIDE
 from eraselora.values.scene import Mask, Photo, Pixels
+from eraselora.values.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class RunnerUp:
+    """A fill that did not win. Pasting a large photo is slow, so that waits until someone asks."""
+
+    paste: Callable[[], Pixels]
+    verdict: Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +39,26 @@ class Result:
     sources: tuple[Path, ...] = ()
     adapter: Adapter | None = None  # if one was trained
     fills: Sequence[Fill] = field(default=(), repr=False)  # that were pasted
-    runners_up: Sequence[Callable[[], Pixels]] = field(default=(), repr=False)
+    runners_up: Sequence[RunnerUp] = field(default=(), repr=False)
+    verdict: Verdict = field(default_factory=Verdict)
+
+    @property
+    def confidence(self) -> float | None:
+        """From 0 to 1: how well the worst hole passes for a photograph. None without a ranker."""
+        return self.verdict.confidence
+
+    @property
+    def check(self) -> list[str]:
+        """Why a person should look at it. Empty if there is no reason."""
+        return self.verdict.check
 
     @cached_property
     def variants(self) -> list["Result"]:
         """The fills that were ranked, best first. The first has this result's own pixels."""
-        others = (replace(self, pixels=paste(), fills=(), runners_up=()) for paste in self.runners_up)
+        others = (
+            replace(self, pixels=each.paste(), fills=(), runners_up=(), verdict=each.verdict)
+            for each in self.runners_up
+        )
         return [replace(self, runners_up=()), *others]
 
     @property

@@ -1,6 +1,7 @@
-"""A stand-in for the parts of the Hugging Face Hub that `deploy` and `doctor` use, on loopback."""
+"""A stand-in for the parts of the Hugging Face Hub that this project uses, on loopback."""
 
 import base64
+import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,11 +9,12 @@ from urllib.parse import urlsplit
 
 
 class Hub(ThreadingHTTPServer):
-    """`files` is the Space's content, and `calls` has each other request's body by its path."""
+    """`files` is the Space's content, `downloads` has models' files by their paths, and `calls` the rest."""
 
     def __init__(self, files=(), gated=()):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.gated, self.calls = dict.fromkeys(files, b""), gated, {}
+        self.downloads = {}
         self.address = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -43,6 +45,8 @@ class Hub(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = urlsplit(self.path).path
+        if "/resolve/" in path:
+            return self.send_file(path)
         answer = self.server.answer(path, self.rfile.read(int(self.headers.get("Content-Length", 0))))
         is_gated = any(name in path for name in self.server.gated)
         self.send_response(401 if is_gated else 200)
@@ -51,7 +55,17 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
 
-    do_POST = do_PUT = do_GET
+    do_POST = do_PUT = do_HEAD = do_GET
+
+    def send_file(self, path):
+        if (content := self.server.downloads.get(path)) is None:
+            return self.send_error(403)
+        self.send_response(200)
+        self.send_header("X-Repo-Commit", path.split("/")[-2])
+        self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        self.send_header("Content-Length", len(content))
+        self.end_headers()
+        self.wfile.write(content * (self.command == "GET"))
 
     def log_message(self, *_):
         pass

@@ -3,9 +3,9 @@
 from eraselora import Eraser
 from eraselora.values.settings import MINIATURE
 
-FLAGS = ["--layout", "none", "--ranker", "none"]
+FLAGS = ["--layout", "none", "--inpainter", "none", "--ranker", "none"]
 TOY = f"{MINIATURE}/."  # under its own name it is refused for anything but its drawings
 
 
 def eraser(profile="cpu", **settings):
-    return Eraser(profile, **{"layout": None, "ranker": None} | settings)
+    return Eraser(profile, **{"layout": None, "inpainter": None, "ranker": None} | settings)

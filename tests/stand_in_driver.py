@@ -47,4 +47,4 @@ def main():
     # The gpu profile's two looks, each with the small models.
     small = {name: getattr(PROFILES["cpu"][0], name) for name in ("reasoner", "locator", "segmenter")}
     toy = {"backbone": offline.TOY, "device": "cpu", "window": 64, "steps": 2, "sampling_steps": 2}
-    serve({"profile": "gpu", "layout": None, "ranker": None} | small | toy)
+    serve({"profile": "gpu", "layout": None, "inpainter": None, "ranker": None} | small | toy)

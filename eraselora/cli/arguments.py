@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from eraselora.fill.engines import ENGINES
 from eraselora.values.errors import EraseError
-from eraselora.values.settings import DINOV2, OFF, PROFILES, Recipe
+from eraselora.values.settings import DINOV2, PROFILES, Recipe, roles
 
 
 class _Parser(argparse.ArgumentParser):
@@ -75,6 +75,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_evaluation(command("evaluate", "Run methods on a data set, and write a report that compares them."))
 
+    critic = command("train-critic", "Train the critic that ranks and rates fills, on any folder of photos.")
+    critic.add_argument("photos", type=Path, help="the folder; it needs no masks or labels")
+    critic.add_argument("-o", "--output", required=True, type=Path, help="a .safetensors file, for --critic")
+    critic.add_argument("--holes", type=int, default=540, metavar="N", help="to cut and fill; default: 540")
+    critic.add_argument("--seed", type=int, default=0)
+    critic.set_defaults(command="train_critic")
+
     command("doctor", "Say what this machine can run and what is missing. With a GPU, erase an example.")
 
     deploy = commands.add_parser("deploy", help="Put this checkout on a Hugging Face Space with ZeroGPU.")
@@ -136,10 +143,8 @@ def _add_models(parser: argparse.ArgumentParser) -> None:
         "models", "A profile sets all of these. A MODEL is a hub id or a folder."
     )
     group.add_argument("--profile", choices=PROFILES, help="default: gpu where there is CUDA, else cpu")
-    for part in ("reasoner", "locator", "segmenter", "backbone"):
-        group.add_argument(f"--{part}", metavar="MODEL")
-    group.add_argument("--layout", metavar="MODEL", help=f"the ViT-MAE that guides the draft, or {OFF}")
-    group.add_argument("--ranker", metavar="MODEL", help=f"the DINO that ranks the draft's fills, or {OFF}")
+    for role, meaning in roles().items():
+        group.add_argument(f"--{role}", metavar="MODEL", help=meaning)
     group.add_argument("--server", metavar="URL", help="an OpenAI-compatible server that runs the reasoner")
     group.add_argument("--questions", choices=("auto", "json", "nouns"), help="how the reasoner is asked")
     group.add_argument(

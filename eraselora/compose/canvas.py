@@ -23,6 +23,7 @@ from eraselora.values.settings import Recipe
 from eraselora.values.tags import LOOK_ALIKE
 
 CONTEXT = 2  # a window's side over its hole's
+LEAST_SIDE = 400  # of a window, so that a small hole has enough to copy from
 PREVIEW_SIDE = 768
 
 
@@ -33,6 +34,7 @@ class Fill:
     hole: Hole
     window: Box
     pixels: Pixels
+    origin: str = ""  # how it was made, in words
 
 
 class Canvas:
@@ -57,7 +59,7 @@ class Canvas:
         `unwanted` surfaces may be changed, but are never copied from.
         """
         self.photo, self.size, self._relit = photo, size_of(photo), relit
-        self._look_alikes, self._others = look_alikes, others
+        self._look_alikes, self._others, self.exclusion = look_alikes, others, exclusion
         nothing = np.zeros(labels.shape, bool)
         thin = thin_pieces(labels == Region.TARGET.value) if thin_marks else nothing
         self.holes = find_holes(photo, labels, nothing if stubborn is None else stubborn, thin)
@@ -100,7 +102,7 @@ class Canvas:
         filled = self.labels == Region.TARGET.value
         return filled if self._relit is None else filled | self._relit
 
-    def window(self, hole: Hole, least_side: int) -> Box:
+    def window(self, hole: Hole, least_side: int = LEAST_SIDE) -> Box:
         """A square around the hole, widened until it holds as much clean background as hole."""
         side = max(least_side, CONTEXT * max(hole.box.size))
         needed = np.count_nonzero(hole.opacity)
@@ -111,22 +113,25 @@ class Canvas:
                 return window
             side = side * 3 // 2
 
+    def look_alikes_in(self, box: Box, size: Size) -> list[Mask]:
+        """Whether they are excluded or not."""
+        return self._cropped(self._look_alikes, box, size)
+
+    def _cropped(self, masks: Sequence[Mask], box: Box, size: Size) -> list[Mask]:
+        parts = (
+            each[box.scaled(each.shape[1] / self.size[0], each.shape[0] / self.size[1]).slices]
+            for each in masks
+        )
+        return [grow(resize_mask(part, size), 1) for part in parts if part.any()]
+
     def cut(self, hole: Hole, box: Box, size: Size) -> Window:
         """What a fill of `hole` may see of `box`, at `size`."""
-
-        def within(masks: Sequence[Mask]) -> list[Mask]:
-            parts = (
-                each[box.scaled(each.shape[1] / self.size[0], each.shape[0] / self.size[1]).slices]
-                for each in masks
-            )
-            return [grow(resize_mask(part, size), 1) for part in parts if part.any()]
-
         own = np.zeros(box.size[::-1], bool)
         own[hole.box.inside(box).slices] = hole.opacity > 0
         labels = resize_labels(self.labels[box.slices], size)
         elsewhere = (labels == Region.TARGET.value) & ~resize_mask(own, size)
         labels[elsewhere] = Region.NON_TARGET  # the other holes are neither seen nor filled
-        objects, look_alikes = within(self._others), within(self._look_alikes)
+        objects, look_alikes = self._cropped(self._others, box, size), self.look_alikes_in(box, size)
         if hole.thin:  # nothing can grow back in it
             objects, look_alikes = objects + look_alikes, []
         support = find_support(labels, objects, thin=hole.thin)

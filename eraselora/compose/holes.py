@@ -1,8 +1,9 @@
 """Which pixels may change: the mask with its margins, cut into holes that are filled one by one."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 
 import cv2
@@ -39,7 +40,7 @@ def find_holes(photo: Pixels, labels: Labels, stubborn: Mask, thin: Mask) -> lis
     solid = (labels == Region.TARGET.value) & ~thin
     mark_width = thickness(thin)
     marks, holes = _marks_opacity(thin, _unit(mark_width)), []
-    for box in _separate(solid | stubborn):
+    for box in separate(solid | stubborn):
         part = box.slices
         width = thickness(solid[part] | stubborn[part])
         opacity = _opacity(photo[part], labels[part], solid[part], stubborn[part], _unit(width))
@@ -49,6 +50,14 @@ def find_holes(photo: Pixels, labels: Labels, stubborn: Mask, thin: Mask) -> lis
     for hole in holes:
         hole.opacity[labels[hole.box.slices] == Region.NON_TARGET.value] = 0
     return [hole for hole in holes if hole.opacity.any()]
+
+
+def joined(holes: Sequence[Hole]) -> Hole:
+    box = reduce(Box.joined, (hole.box for hole in holes))
+    opacity = np.zeros(box.size[::-1], np.uint8)
+    for hole in holes:
+        opacity[hole.box.inside(box).slices] |= hole.opacity
+    return Hole(box, opacity, max(hole.thickness for hole in holes), all(hole.thin for hole in holes))
 
 
 def _unit(width: float) -> int:
@@ -77,7 +86,7 @@ def _calm(photo: Pixels, labels: Labels) -> NDArray[np.float32]:
     return np.clip(1.25 - cv2.blur(busiest.astype(np.float32), (5, 5)) / BUSY, 0, 1)
 
 
-def _separate(mask: Mask) -> list[Box]:
+def separate(mask: Mask) -> list[Box]:
     """Boxes that do not overlap, around groups of the mask's pieces, with room for growth."""
     size = size_of(mask)
     coarse = resize_mask(mask, fitted(size, 48))  # few enough pieces to compare in pairs

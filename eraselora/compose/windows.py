@@ -63,6 +63,15 @@ class Window:
         """The pixels, with `content` in the hole."""
         return np.where(self.hole[..., None], content.round().clip(0, 255).astype(np.uint8), self.pixels)
 
+    def with_hole(self, hole: Mask) -> "Window":
+        """With that hidden too."""
+        return Window.of(self.pixels, np.where(hole, np.uint8(Region.TARGET), self.labels), self.support)
+
+    def mended(self, content: Pixels) -> "Window":
+        """With no hole left: `content` takes its place, and counts as part of the photo."""
+        labels = np.where(self.support, Region.NON_TARGET, Region.BACKGROUND).astype(np.uint8)
+        return Window(self.filled(content), np.where(self.hole, labels, self.labels), self.support)
+
     def cropped(self, box: Box) -> "Window":
         return Window(self.pixels[box.slices], self.labels[box.slices], self.support[box.slices])
 

@@ -1,11 +1,13 @@
 """What an engine is given, and what it returns."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from eraselora.compose.canvas import Canvas, Fill
+from eraselora.compose.holes import Hole
+from eraselora.fill.judging import Judge
 from eraselora.formats.adapter import Adapter
 from eraselora.result import Result
 from eraselora.values.progress import Progress
@@ -13,8 +15,9 @@ from eraselora.values.settings import Recipe
 
 if TYPE_CHECKING:
     from eraselora.fill.draft.layout import LayoutModel
-    from eraselora.fill.draft.ranking import Ranker
     from eraselora.models.backbones.base import Backbone
+    from eraselora.models.critic import Critic
+    from eraselora.models.inpainters import Inpainter, Unavailable
 
 
 class FillModels(Protocol):
@@ -24,7 +27,10 @@ class FillModels(Protocol):
     def layout(self) -> "LayoutModel | None": ...
 
     @property
-    def ranker(self) -> "Ranker | None": ...
+    def inpainter(self) -> "Inpainter | Unavailable | None": ...
+
+    @property
+    def critic(self) -> "Critic | None": ...
 
     @property
     def backbone(self) -> "Backbone | None": ...
@@ -40,6 +46,7 @@ class Job:
     recipe: Recipe
     seed: int
     models: FillModels
+    judges: Mapping[Hole, Judge]  # of every hole that is not thin; none without a ranker
     adapter: Adapter | None = None  # to use in place of training one
     merged: Adapter | None = None  # the one that is part of the backbone by now
     draft: Result | None = None  # made already

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from eraselora.imaging.shapes import Box
 from eraselora.values.scene import Labels, Mask, Region
 
 Size = tuple[int, int]
@@ -29,6 +30,16 @@ def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
 
 def proxy(pixels: np.ndarray, longest: int = PROXY_SIDE) -> np.ndarray:
     return resize(pixels, fitted(size_of(pixels), longest))
+
+
+def reframed(pixels: np.ndarray, box: Box, wanted: Box, size: Size) -> np.ndarray:
+    """From a picture of `box`, one of `wanted` at `size`. Both boxes lie in the same photo."""
+    place = box.inside(wanted)
+    scale = np.divide(size, wanted.size)
+    scaled = resize(pixels, tuple(np.maximum(1, scale * box.size).round().astype(int).tolist()))
+    left, top = (scale * place[:2]).round()
+    shift = np.array([[1, 0, left], [0, 1, top]])
+    return cv2.warpAffine(scaled, shift, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
 
 
 def resize_mask(mask: Mask, size: Size) -> Mask:

@@ -25,6 +25,10 @@ class Box(NamedTuple):
         return self.right - self.left, self.bottom - self.top
 
     @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 

@@ -10,12 +10,11 @@ from pathlib import Path
 from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
-from eraselora.values.settings import Models
+from eraselora.models.inpainters import published
+from eraselora.values.settings import CRITIC, Models
 
 PACKAGE = Path(__file__).parents[1]
-LIBRARIES = (
-    "eraselora torch diffusers transformers peft numpy numba pillow opencv-python-headless scikit-image"
-)
+LIBRARIES = "eraselora torch diffusers transformers peft numpy numba onnxruntime pillow opencv-python-headless scikit-image"
 
 
 def digest(*parts: object) -> str:
@@ -29,12 +28,17 @@ def versions() -> dict[str, str]:
 
 def made_by(models: Models) -> str:
     """It changes when a model is first downloaded, so take it again once they have loaded."""
-    names = models.reasoner, models.locator, models.segmenter, models.backbone, models.layout, models.ranker
-    return digest(versions(), models.server, [revision(name) for name in names if name])
+    return digest(versions(), models.server, revisions(models))
+
+
+def revisions(models: Models) -> dict[str, str]:
+    return {name: revision(name) for name in models.named().values()}
 
 
 def revision(name: str) -> str:
     """A hub model's commit, or the sizes and times of a local one's files."""
+    if network := published(name):
+        return network.revision if network.cached() else ""
     if (path := Path(name)).exists():
         found = ((each, each.stat()) for each in sorted([path, *path.rglob("*")]) if each.is_file())
         return digest([(each.name, status.st_size, status.st_mtime_ns) for each, status in found])
@@ -47,4 +51,5 @@ def revision(name: str) -> str:
 
 @cache
 def _source() -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))).hexdigest()
+    paths = [*sorted(PACKAGE.rglob("*.py")), CRITIC]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()

@@ -13,11 +13,11 @@ import torch
 
 from eraselora.eraser import Eraser
 from eraselora.formats.scene_file import encode_scene, png
-from eraselora.models.fingerprints import revision, versions
+from eraselora.models.fingerprints import revisions, versions
 from eraselora.models.loading import hardware
 from eraselora.result import Result
 from eraselora.values.scene import Scene
-from eraselora.values.settings import OFF, Recipe
+from eraselora.values.settings import OFF, Recipe, roles
 
 README = """\
 To repeat this run, unzip it, and in its folder run
@@ -27,7 +27,6 @@ To repeat this run, unzip it, and in its folder run
 On the same versions and hardware (see run.json), again.png has the pixels of result.png.
 In labels.png, 0 is the target, 1 a non-target and 2 the background.
 """
-_ROLES = ("reasoner", "locator", "segmenter", "backbone", "layout", "ranker")
 
 
 @dataclass(frozen=True)
@@ -59,18 +58,18 @@ class Evidence:
         return content.getvalue()
 
     def _facts(self) -> dict[str, Any]:
-        names = filter(None, (getattr(self.eraser.models, role) for role in _ROLES))
         return {
             "command": self._command(),
             "seed": self.scene.seed,
             "settings": {"profile": self.eraser.profile} | asdict(self.recipe),
             "models": self.result.models,
-            "revisions": {name: revision(name) for name in names},
+            "revisions": revisions(self.eraser.models),
             "versions": versions(),
             "hardware": hardware(),
             "reasoner": [{"prompt": prompt, "reply": reply} for prompt, reply in self.scene.transcript],
             "losses": self.losses,
             "notes": self.result.notes,
+            **asdict(self.result.verdict),
         }
 
     def _command(self) -> str:
@@ -80,7 +79,9 @@ class Evidence:
             "backbone": models.backbone,
             "t5": models.t5,
         }
-        settings |= {"layout": models.layout or OFF, "ranker": models.ranker or OFF, "device": models.device}
+        # What ran comes first: a network that was unavailable here must not join in elsewhere.
+        named = models.named() | {"inpainter": self.result.models.get("inpainter", OFF)}
+        settings |= {role: named.get(role, OFF) for role in roles("draft")} | {"device": models.device}
         settings |= asdict(self.recipe) | {"adapter": self.result.adapter and "adapter.safetensors"}
         words = ["eraselora", "erase", "--scene", "scene.json", "-o", "again.png"]
         for name, value in settings.items():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -67,12 +68,12 @@ class Api:
             yield self._file(content, ("draft" if desk.step.erasure.stand_in else "erased") + suffix)
 
     def tags(self, request: gr.Request) -> dict[str, Any]:
-        """The breakdown of this client's last result, with what ran and the notes."""
+        """The breakdown of this client's last result, with its verdict, what ran and the notes."""
         with _as_api_error():
-            erased = self._desk(request, needs="result").step.erasure
+            erased = (step := self._desk(request, needs="result").step).erasure
         scene = erased.source.load_work().scene
         names = {name: getattr(scene, name) for name in ("target", "non_targets", "background")}
-        return names | {"models": erased.models, "notes": erased.notes}
+        return names | asdict(step.verdict) | {"models": erased.models, "notes": erased.notes}
 
     def share(self, request: gr.Request) -> str:
         """The link to this client's last result. It shows the result alone."""

@@ -20,6 +20,7 @@ from eraselora.ui.picture import Patch, Picture
 from eraselora.ui.scratch import KEPT_SECONDS
 from eraselora.ui.shelf import Kept, Shelf
 from eraselora.values.scene import Photo
+from eraselora.values.verdict import Verdict
 
 MOST_STEPS = 200
 DESK_BYTES = 10**9  # on disk; beyond them, a visitor's oldest steps are forgotten
@@ -48,6 +49,7 @@ class Erasure:
     box: Box
     models: dict[str, str]
     notes: list[str]
+    verdicts: list[Verdict]  # one for each variant, including those that have not joined yet
     losses: list[dict[str, float]] = field(default_factory=list)
     adapter: Kept[Adapter] | None = None  # that it was sampled through
     charts: str = ""
@@ -75,6 +77,12 @@ class Step:
         if self.erased is None:
             raise EraseError("There is no result yet; erase something first.")
         return self.erased
+
+    @property
+    def verdict(self) -> Verdict:
+        """On the variant that the picture shows."""
+        pairs = zip(self.erasure.variants, self.erasure.verdicts, strict=False)
+        return next(verdict for variant, verdict in pairs if variant in self.picture.patches)
 
     def load_marks(self) -> Marks:
         return self.marks.get() if self.marks else Marks.none(self.picture.size)

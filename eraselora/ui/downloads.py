@@ -35,6 +35,8 @@ def _evidence(erased: Erasure, eraser: Eraser) -> Evidence:
     choices = replace(erased.choices, method="draft") if erased.stand_in else erased.choices
     result = erased.source.picture.patched(erased.variants[0]).load()
     adapter = erased.adapter.get() if erased.adapter else None
-    result = replace(result, models=erased.models, notes=erased.notes, adapter=adapter)
+    result = replace(
+        result, models=erased.models, notes=erased.notes, adapter=adapter, verdict=erased.verdicts[0]
+    )
     recipe = eraser.recipe.changed(**choices.recipe_changes())
     return Evidence(eraser, recipe, scene_of(erased.source, choices.seed), result, erased.losses)

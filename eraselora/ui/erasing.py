@@ -59,7 +59,10 @@ def erased(desk: Desk, source: Step, work: Work, choices: Choices, result: Resul
     assert work.scene is not None
     source = source.with_scene(work.scene, desk.shelf, settled=work.settled)
     patch = desk.shelf.keep(Patch(result.changed, result.pixels[result.changed]))
-    erasure = Erasure(source, choices, [patch], Box.around(result.changed), result.models, result.notes)
+    verdicts = [each.verdict for each in (result, *result.runners_up)]
+    erasure = Erasure(
+        source, choices, [patch], Box.around(result.changed), result.models, result.notes, verdicts
+    )
     return Step(source.picture.patched(patch), erased=erasure)
 
 
@@ -84,8 +87,8 @@ def _erase(desk: Desk, studio: Studio, source: Step, choices: Choices, job: Job)
                 desk.learnt = Learnt(
                     erasure.adapter, source.picture.file.key, _training(choices), source.corrections
                 )
-        for paste in result.runners_up:
-            erasure.variants.append(desk.shelf.keep(Patch(result.changed, paste()[result.changed])))
+        for each in result.runners_up:
+            erasure.variants.append(desk.shelf.keep(Patch(result.changed, each.paste()[result.changed])))
     finally:
         erasure.complete = True
 

@@ -93,8 +93,7 @@ def _facts(workshop: Workshop) -> dict[str, Any]:
     if backbone := eraser.backbone_title:
         runs = f"This server adapts {backbone} to each photo."
     else:
-        guide = f", following a layout by {layout}" if (layout := eraser.models.layout) else ""
-        runs = f"This server has no diffusion model: it copies the photo's own background{guide}."
+        runs = "This server has no diffusion model, so it shows the best of several quick fills."
     life = (
         f"lasts {shares.LIFETIME_DAYS} days"
         if workshop.store.lasting

@@ -17,6 +17,7 @@ from eraselora.models.apart import Apart
 from eraselora.ui import ON_ZEROGPU, host, zerogpu
 from eraselora.ui.choices import Choices
 from eraselora.ui.host import Host, Work
+from eraselora.values.settings import roles
 
 SKETCH_SIDE = 768
 
@@ -45,13 +46,15 @@ class Studio:
         """With every model loaded: the launch is when ZeroGPU packs the weights."""
         large, models = eraser.profile in ("gpu", "paper"), eraser.models
         if large or ON_ZEROGPU:
-            same = {"layout": models.layout, "ranker": models.ranker} if large else vars(models)
+            same = {role: getattr(models, role) for role in roles("draft")} if large else vars(models)
             settings: dict[str, Any] = same | vars(eraser.recipe) | {"backbone": None, "method": "draft"}
             small = Eraser("cpu", **settings)
         else:
             small = eraser
         cpu = cast(Host, Apart(partial(Host, small))) if ON_ZEROGPU else Host(small)
-        eraser.load(analysis=large, draft=False)
+        eraser.load("diffusion")
+        if large:
+            eraser.load("analysis")
         cpu.load()
         return cls(eraser, cpu, looks_again=large)
 

@@ -54,6 +54,7 @@ def _result(step: Step, erased: Erasure) -> dict[str, Any]:
     return {
         "variants": [{"key": each.key, "chosen": each in step.picture.patches} for each in erased.variants],
         "offers_jpeg": step.picture.format not in SHOWN_EVERYWHERE,
+        "verdict": {"headline": step.verdict.headline, "check": step.verdict.check},
         "notes": erased.notes,
         "models": erased.models,
         "charts": erased.charts,

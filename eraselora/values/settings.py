@@ -1,10 +1,12 @@
 """Which models run, with what recipe, and the profiles that bundle both."""
 
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from eraselora.values.errors import EraseError
+from eraselora.values.scene import Mask, Pixels
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel carries assets/ inside the package; a checkout has it beside the package.
@@ -17,21 +19,38 @@ DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
 VIT_MAE = "facebook/vit-mae-base"
 MINIATURE = str(ASSETS / "miniature")
+CRITIC = ASSETS / "critic.safetensors"
 MINIATURE_SIDE = 64
 MAX_SEED = 2**32 - 1
 OFF = "none"  # what a flag says for a model that is to be left out
+AUTO = "auto"  # the default inpainting network, which is left out if it cannot be had
+
+Inpaint = Callable[[Pixels, Mask], Pixels]  # from a picture and its hole to the filled picture
+ModelStage = Literal["analysis", "draft", "diffusion"]
+
+
+def _role(stage: ModelStage, meaning: str, default: Any = MISSING) -> Any:
+    return field(default=default, metadata={"stage": stage, "help": meaning})
 
 
 @dataclass(frozen=True)
 class Models:
-    """Each name is a hub id or a local folder."""
+    """Each name is a hub id or a local folder. Every list of the models' roles comes from here."""
 
-    reasoner: str
-    locator: str
-    segmenter: str
-    backbone: str | None = None  # None: the draft is the result
-    layout: str | None = VIT_MAE  # None: the draft follows a smooth fill
-    ranker: str | None = DINOV2  # None: the draft's fills stay in their own order
+    reasoner: str = _role("analysis", "the multimodal model that names things")
+    locator: str = _role("analysis", "the detector that finds them")
+    segmenter: str = _role("analysis", "the SAM 2 that outlines them")
+    backbone: str | None = _role(
+        "diffusion", "the diffusion model; without one the draft is the result", None
+    )
+    layout: str | None = _role("draft", f"the ViT-MAE that guides the draft, or {OFF}", VIT_MAE)
+    inpainter: str | Inpaint | None = _role(
+        "draft", f"migan, lama, an .onnx file or {OFF}; default: migan, if it can be had", AUTO
+    )
+    ranker: str | None = _role("draft", f"the DINO through which the critic sees fills, or {OFF}", DINOV2)
+    critic: str | None = _role(
+        "draft", "a file from `eraselora train-critic`; default: the shipped one", None
+    )
     server: str | None = None  # address of an OpenAI-compatible server that runs the reasoner
     questions: Literal["auto", "json", "nouns"] = "auto"
     marine: bool = False  # guide a local reasoner's decoding by what DETR sees
@@ -39,6 +58,20 @@ class Models:
     device: str | None = None  # None: the GPU, where there is one
     # What waits off the card: the reasoner between questions, and with "both" the backbone meanwhile.
     offload: Literal["none", "reasoner", "both"] = "none"
+
+    def named(self) -> dict[str, str]:
+        """The models that are switched on, by role."""
+        return {role: model_name(model) for role in roles() if (model := getattr(self, role))}
+
+
+def roles(stage: ModelStage | None = None) -> dict[str, str]:
+    """What each role means: those of one stage, or all."""
+    listed = (each for each in fields(Models) if each.metadata)
+    return {each.name: each.metadata["help"] for each in listed if stage in (None, each.metadata["stage"])}
+
+
+def model_name(model: str | Inpaint) -> str:
+    return model if isinstance(model, str) else f"{getattr(model, '__name__', type(model).__name__)}()"
 
 
 def _within(default: Any, low: float, high: float, kind: type, meaning: str) -> Any:
@@ -108,7 +141,7 @@ PROFILES: dict[str, tuple[Models, Recipe]] = {
         Recipe(window=1024, steps=500, start=1.0, checkpointing=True),
     ),
     "miniature": (
-        replace(_SMALL, backbone=MINIATURE, layout=None, ranker=None, device="cpu"),
+        replace(_SMALL, backbone=MINIATURE, layout=None, inpainter=None, ranker=None, device="cpu"),
         Recipe(
             window=MINIATURE_SIDE,
             rank=8,
@@ -130,7 +163,7 @@ def resolve(profile: str, **overrides: Any) -> tuple[Models, Recipe]:
     models, recipe = PROFILES[profile]
     chosen = {part.name: overrides.pop(part.name) for part in fields(Models) if part.name in overrides}
     chosen = {name: str(value) if isinstance(value, Path) else value for name, value in chosen.items()}
-    chosen |= {name: None for name in ("layout", "ranker") if chosen.get(name) == OFF}
+    chosen |= {name: None for name in roles("draft") if chosen.get(name) == OFF}
     if "reasoner" in chosen:
         chosen.setdefault("server", None)  # the profile's server serves the profile's reasoner
     return replace(models, **chosen), recipe.changed(**overrides)

@@ -18,7 +18,7 @@ ZEROGPU = SpaceHardware.ZERO_A10G
 ALLOWED = (
     *("README.md", "LICENSE", "app.py", "requirements.txt", "docs/claims.md", "assets/examples/CREDITS.md"),
     *("eraselora/**/*.py", "eraselora/ui/static/*.*", "eraselora/ui/texts/*.*"),
-    *("assets/miniature/**/*.json", "assets/miniature/*/*.safetensors"),
+    *("assets/critic.safetensors", "assets/miniature/**/*.json", "assets/miniature/*/*.safetensors"),
     *(f"assets/examples/{name}.{suffix}" for name in EXAMPLES for suffix in ("jpg", "png", "erased.jpg")),
 )
 

@@ -11,13 +11,14 @@ from huggingface_hub.errors import GatedRepoError, HFValidationError, Repository
 
 from eraselora import EraseError, Eraser
 from eraselora.cli.commands import print_report, settings_of
+from eraselora.models.inpainters import Unavailable
 from eraselora.models.loading import find_gpu, hardware
 from eraselora.values.errors import first_line
 from eraselora.values.examples import EXAMPLES, example_files
 from eraselora.values.plans import PLANS, plan_for
 
 TRIAL_STEPS = 4
-READY = ("a local folder", "downloaded", "will download")
+READY = ("on this machine", "downloaded", "will download", "no download needed", "left out")
 
 
 def run(arguments: Namespace) -> None:
@@ -27,18 +28,11 @@ def run(arguments: Namespace) -> None:
     print(f"token: {'set' if get_token() else 'none; only gated models need one'}")
     eraser = Eraser(**settings_of(arguments))
     print(f"profile: {eraser.profile}" + (f", {eraser.plan}" if eraser.plan else ""))
-    roles = ["reasoner"] * (not eraser.models.server) + [
-        "locator",
-        "segmenter",
-        "layout",
-        "ranker",
-        "backbone",
-    ]
-    names = {role: name for role in roles if (name := getattr(eraser.models, role)) not in (None, "seg4diff")}
-    states = {role: _state(name) for role, name in names.items()}
+    names = eraser.models.named()
+    states = {role: _state(eraser, role, name) for role, name in names.items()}
     for role, state in states.items():
         print(f"{role}: {names[role]}: {state}")
-    if missing := [role for role, state in states.items() if state not in READY]:
+    if missing := [role for role, state in states.items() if not state.startswith(READY)]:
         raise EraseError(f"The {', '.join(missing)} cannot be loaded; the lines above say why.")
     if eraser.models.backbone:
         eraser.load()
@@ -58,7 +52,11 @@ def _gpu(wanted: str | None, memory: float | None) -> str:
     return f"{device}, {gigabytes:.1f} GB: {fit}"
 
 
-def _state(name: str) -> str:
+def _state(eraser: Eraser, role: str, name: str) -> str:
+    if role == "inpainter":
+        return _network_state(eraser)
+    if name == "seg4diff" or (role == "reasoner" and eraser.models.server):
+        return READY[3]
     if Path(name).exists():
         return READY[0]
     try:
@@ -73,3 +71,12 @@ def _state(name: str) -> str:
     except Exception as error:  # whatever the network does, the other lines are still worth having
         return f"the Hub did not answer ({first_line(error)})"
     return READY[2]
+
+
+def _network_state(eraser: Eraser) -> str:
+    """It is small, so it is fetched and opened: only that checks its hash."""
+    try:
+        network = eraser.inpainter
+    except EraseError as error:
+        return str(error)
+    return f"{READY[4]}. {network.note}" if isinstance(network, Unavailable) else READY[1]

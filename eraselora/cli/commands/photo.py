@@ -3,7 +3,7 @@
 import json
 import time
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +33,18 @@ class Erased:
             f"{ADDITIONS[name]} ({count:,} px)" for name, count in self.also_changed.items() if count
         )
         gps = ["gps: kept in the output; --no-gps drops it"] * self.gps_kept
-        return [f"also changed: {changes or 'nothing'}", *gps]
+        verdict = [
+            f"verdict: {self.result.verdict.headline}",
+            *(f"check: {each}" for each in self.result.check),
+        ]
+        return [*verdict, f"also changed: {changes or 'nothing'}", *gps]
 
     def as_json(self) -> str:
         tags = {
             name: getattr(self.scene, name) for name in ("target", "non_targets", "background", "dropped")
         }
         facts: dict[str, Any] = {"output": str(self.output), "tags": tags, "also_changed": self.also_changed}
+        facts |= asdict(self.result.verdict)
         facts |= {"gps_kept": self.gps_kept, "models": self.result.models, "notes": self.result.notes}
         return json.dumps(facts | {"seconds": round(self.seconds, 2)})
 

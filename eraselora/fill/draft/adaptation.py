@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eraselora.compose.windows import Window
 from eraselora.fill.adapting.loop import Preview, Supervisor, train
 from eraselora.fill.adapting.lora import Lora, Scored, wrap
 from eraselora.fill.adapting.losses import reconstruction_loss
@@ -45,17 +46,11 @@ class Layouts:
         self.model, self.job, self.supervisor = model, job, Supervisor(job)
         self.decoder = model.model.decoder
         self.adapter: Adapter | None = None
-        self._frames = {gap: Frame.around_hole(gap.window, model.side) for gap in gaps}
-        self._encoded = {
-            gap: model.encode(frame, model.views(frame, gap.portion(VIEWS)))
-            for gap, frame in self._frames.items()
-        }
+        self._gaps = gaps
 
-    def paint(self) -> dict[Gap, Pixels]:
-        return {
-            gap: self.model.paint(gap.window, frame, self._encoded[gap], self.decoder)
-            for gap, frame in self._frames.items()
-        }
+    def of(self, gap: Gap, window: Window | None = None) -> Pixels:
+        """The gap's layout, or that of the same window with another hole."""
+        return self.model.lay_out(window or gap.window, gap.portion(VIEWS), self.decoder)
 
     def adapt(self) -> Generator[Progress, None, str]:
         """Load or train an adapter, if the job asks for one. Returns what happened, in words."""
@@ -64,7 +59,7 @@ class Layouts:
             return "with a saved adapter"
         if not self.job.recipe.adapt_layout:
             return "no LoRA was trained"
-        frame = self._frames[max(self._frames, key=lambda gap: gap.share)]
+        frame = Frame.around_hole(max(self._gaps, key=lambda gap: gap.share).window, self.model.side)
         random = np.random.default_rng(self.job.seed)
         sectors = _sectors(frame, COLLAR * self.model.token, random.random())
         if len(sectors) < 2:
@@ -116,7 +111,7 @@ class Layouts:
         return {"recon": error, "total": error}
 
     def _preview(self) -> Preview:
-        return self.job.canvas.preview([gap.fill(layout) for gap, layout in self.paint().items()]), {}
+        return self.job.canvas.preview([gap.fill(self.of(gap)) for gap in self._gaps]), {}
 
 
 def _sectors(frame: Frame, width: float, turn: float) -> list[Mask]:

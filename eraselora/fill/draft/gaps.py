@@ -11,7 +11,6 @@ from eraselora.imaging.resize import fitted
 from eraselora.imaging.shapes import Box, area
 from eraselora.values.scene import Pixels
 
-LEAST_SIDE = 400  # of a window, so that a small hole has enough to copy from
 MOST_SIDE = 768  # a larger window is filled at this size
 MARK_REACH = 12  # pixels, beyond twice its thickness, that a thin mark is filled from
 
@@ -36,8 +35,8 @@ class Gap:
         """Its part of some work, so that many holes take little longer than one."""
         return max(1, round(whole * self.share))
 
-    def fill(self, pixels: Pixels) -> Fill:
-        return Fill(self.hole, self.box, pixels)
+    def fill(self, pixels: Pixels, origin: str = "") -> Fill:
+        return Fill(self.hole, self.box, pixels, origin)
 
 
 def find_gaps(canvas: Canvas, most_side: int = MOST_SIDE) -> list[Gap]:
@@ -46,7 +45,7 @@ def find_gaps(canvas: Canvas, most_side: int = MOST_SIDE) -> list[Gap]:
         if hole.thin:
             box = hole.box.padded(MARK_REACH + round(2 * hole.thickness), canvas.size)
         else:
-            box = canvas.window(hole, LEAST_SIDE)
+            box = canvas.window(hole)
         gaps.append(
             Gap(hole, box, canvas.cut(hole, box, fitted(box.size, most_side)), area(hole.opacity) / total)
         )

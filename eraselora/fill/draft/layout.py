@@ -85,6 +85,12 @@ class LayoutModel:
         )
         self._mean, self._deviation = 255 * np.array([processor.image_mean, processor.image_std], np.float32)
 
+    def lay_out(self, window: Window, views: int, decoder: nn.Module | None = None) -> Pixels:
+        frame = Frame.around_hole(window, self.side)
+        return self.paint(
+            window, frame, self.encode(frame, self.views(frame, views)), decoder or self.model.decoder
+        )
+
     def views(self, frame: Frame, count: int) -> list[View]:
         left, top = ((length - self.side) // 2 for length in size_of(frame.window.labels))
         shifts = [self.token * (2 * step + 1 - count) // (2 * count) for step in range(count)]

@@ -14,6 +14,7 @@ from eraselora.research.evaluation.meter import Meter
 from eraselora.research.evaluation.plan import Plan, Run
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Pixels, Region, Scene
+from eraselora.values.settings import ModelStage
 
 Cases = Mapping[str, Callable[[], Case]]
 
@@ -67,10 +68,9 @@ class _Maker:
     def make(self, case: Case, run: Run) -> tuple[Pixels, Entry]:
         recipe, measured = run.recipe, {}
         engine = self.eraser.engine(recipe.method)
-        self._load("layout")
-        self._load("ranker")
+        self._load("draft")
         if engine.needs_gpu:
-            self._load("backbone")
+            self._load("diffusion")
             assert self.eraser.backbone is not None
             measured["parameters_m"] = self.eraser.backbone.denoiser.num_parameters() / 1e6
 
@@ -100,19 +100,19 @@ class _Maker:
 
     def _analyse(self, case: Case) -> tuple[Scene, Meter]:
         if self._analysed is None or self._analysed[0] is not case:
-            self._load("analyst")
+            self._load("analysis")
             with Meter() as meter:
                 scene = self.eraser.analyse_marked(case.photo, case.mask)
                 meter.lap("analyse")
             self._analysed = case, scene, meter
         return self._analysed[1:]
 
-    def _load(self, part: str) -> None:
+    def _load(self, stage: ModelStage) -> None:
         """Outside the timing, and tried once."""
-        if part in self._unloadable:
-            raise EraseError(str(self._unloadable[part]))
+        if stage in self._unloadable:
+            raise EraseError(str(self._unloadable[stage]))
         try:
-            getattr(self.eraser, part)
+            self.eraser.load(stage)
         except EraseError as error:
-            self._unloadable[part] = error
+            self._unloadable[stage] = error
             raise

@@ -47,6 +47,7 @@ export class Panels {
         this.#fill("#status", job?.status, html);
         this.#fill("#charts", charts, html);
         this.#fill("#names", view.names, (names) => this.#names(names));
+        this.#fill("#verdict", result?.verdict, verdict);
         this.#fill("#variants", result?.variants, (variants) => this.#variants(variants));
         this.#fill("#notes", [result?.notes, breakdown?.additions], ([notes, additions]) => this.#notes(notes, additions));
         this.#fill("#overlay", breakdown, (card) => this.#overlay(card));
@@ -122,6 +123,13 @@ export class Panels {
 /** For the server's own fragments, in which it has escaped every text. */
 function html(fragment) {
     return document.createRange().createContextualFragment(fragment ?? "");
+}
+
+function verdict({ headline, check } = {}) {
+    if (!headline) return null;
+    const advice = "Try another fill, or brush the part that looks wrong and redo it.";
+    const reasons = check.length ? [...check, advice] : [];
+    return make("div", { className: check.length ? "doubtful" : "" }, make("b", {}, headline), ...reasons.map((text) => make("p", {}, text)));
 }
 
 function link({ id, key, address, name, everything }) {

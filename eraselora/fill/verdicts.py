@@ -1,0 +1,79 @@
+"""Owning up: the reasons for a person to look at a result, as sentences."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from eraselora.compose.canvas import Canvas, Fill
+from eraselora.compose.holes import Hole, joined
+from eraselora.fill.job import Job
+from eraselora.fill.judging import Judge, Judgement
+from eraselora.imaging.resize import Size, fitted, resize_labels, size_of
+from eraselora.imaging.shapes import area, ring, share
+from eraselora.values.scene import Pixels, Region, Scene
+from eraselora.values.verdict import Verdict
+
+DOUBTFUL = 0.5  # a realism
+GROWN_BACK = 0.5  # of a hole
+LARGE_CHANGE = 0.02  # of the photo, and more than the mask's own area
+LEAST_CLEAN = 0.15  # of a hole's surroundings
+PLACES = (
+    ("at the top left", "at the top", "at the top right"),
+    ("on the left", "in the middle", "on the right"),
+    ("at the bottom left", "at the bottom", "at the bottom right"),
+)
+
+
+def verdicts_on(
+    job: Job, scene: Scene, pixels: Pixels, runners_up: Sequence[Sequence[Fill]]
+) -> list[Verdict]:
+    """On the finished photo, and then on each runner-up, which is not pasted until someone asks."""
+    canvas, critic, thin = job.canvas, job.models.critic, [hole for hole in job.canvas.holes if hole.thin]
+    marks = [Judge(critic, canvas, joined(thin)).result(pixels)] if critic and thin else []
+    judgements = [[judge.result(pixels) for judge in job.judges.values()]] + [
+        [job.judges[fill.hole].fills([fill])[0] for fill in fills if fill.hole in job.judges]
+        for fills in runners_up
+    ]
+    whatever_the_fill = [*_too_little_background(canvas), *_large_change(scene, canvas)]
+    return [
+        Verdict(
+            min((each.realism for each in holes + marks), default=None),
+            [*_faults(holes, marks, scene), *whatever_the_fill],
+        )
+        for holes in judgements
+    ]
+
+
+def _faults(holes: list[Judgement], marks: list[Judgement], scene: Scene) -> Iterator[str]:
+    size = size_of(scene.mask)
+    if doubtful := [each.worst_point for each in holes + marks if each.realism < DOUBTFUL]:
+        yield f"The fill {_places(doubtful, size)} may look smeared or out of place."
+    if regrown := [each.worst_point for each in holes if each.regrown > GROWN_BACK]:
+        target = " or ".join(scene.target) or "object"
+        yield f"The fill {_places(regrown, size)} resembles the erased {target}, which may have grown back."
+
+
+def _large_change(scene: Scene, canvas: Canvas) -> Iterator[str]:
+    marked = area(scene.mask)
+    if (beyond := area(canvas.changed) - marked) > max(marked, LARGE_CHANGE * scene.mask.size):
+        yield (
+            f"Beyond what was marked, {beyond / scene.mask.size:.0%} of the photo was changed "
+            "as the object's shadow, its edge or a part that the mask missed."
+        )
+
+
+def _too_little_background(canvas: Canvas) -> Iterator[str]:
+    def is_hemmed_in(hole: Hole) -> bool:
+        box = hole.box.padded(round(hole.thickness), canvas.size)
+        labels = resize_labels(canvas.labels[box.slices], size := fitted(box.size, 128))
+        around = ring(labels == Region.TARGET, 1 + hole.thickness / 2 * size[0] / box.size[0])
+        return share(around, labels == Region.BACKGROUND) < LEAST_CLEAN
+
+    if hemmed_in := [hole.box.centre for hole in canvas.holes if not hole.thin and is_hemmed_in(hole)]:
+        where = _places(hemmed_in, canvas.size)
+        yield f"There is little clean background around the gap {where}, so its fill is a guess."
+
+
+def _places(points: Sequence[tuple[float, float]], size: Size) -> str:
+    thirds = np.minimum(3 * np.divide(points, size), 2).astype(int)
+    return " and ".join(dict.fromkeys(PLACES[row][column] for column, row in thirds))

@@ -1,0 +1,43 @@
+"""What the critic is shown and what it answers, as plain arrays."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eraselora.imaging.resize import Size, resize, resize_mask
+from eraselora.imaging.shapes import Box
+from eraselora.values.scene import Mask
+
+SIDE = 224
+CONTEXT = 1.5  # a close-up's side over its hole's
+Features = NDArray[np.float32]  # (patches, features), or a stack of those
+PatchValues = NDArray[np.float32]  # one for each patch, row by row
+
+
+@dataclass(frozen=True, eq=False)
+class CloseUp:
+    """The part of a photo that the critic looks at, and which of its pixels are to be judged."""
+
+    box: Box
+    judged: Mask  # (SIDE, SIDE)
+
+    @classmethod
+    def around(cls, mask: Mask, place: Box, size: Size) -> Self:
+        """`mask` spans `place`, in a photo of that size."""
+        tight = Box.around(mask)
+        part = tight.moved(place.left, place.top)
+        box = part.squared(max(SIDE // 2, round(CONTEXT * max(part.size))), size)
+        judged = np.zeros(box.size[::-1], bool)
+        judged[part.inside(box).slices] = mask[tight.slices]
+        return cls(box, resize_mask(judged, (SIDE, SIDE)))
+
+    def of(self, picture: np.ndarray) -> np.ndarray:
+        return resize(picture[self.box.slices], (SIDE, SIDE))
+
+
+def directions(features: Features, mean: Features) -> Features:
+    """Unit vectors, without what all patches share. The product of two is their likeness."""
+    centred = features - mean
+    return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-9)

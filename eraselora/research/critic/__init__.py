@@ -1,0 +1,1 @@
+"""Training the critic from a folder of photos, with no labels."""

@@ -1,0 +1,99 @@
+"""What the critic learns from: a random hole in a photo, filled in good and bad ways."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from eraselora.compose.canvas import Canvas
+from eraselora.fill.draft.gaps import Gap, find_gaps
+from eraselora.fill.draft.layout import LayoutModel
+from eraselora.fill.draft.sharpeners import SHARPENERS, WITHOUT_A_LAYOUT
+from eraselora.imaging.interpolate import blur
+from eraselora.imaging.resize import Size, resize, size_of
+from eraselora.imaging.shapes import distance_to, pieces, ring
+from eraselora.models.close_ups import CloseUp
+from eraselora.values.scene import Mask, Pixels, Region
+
+HOLE_SHARES = 0.015, 0.5  # of the photo
+BESIDE_AN_OBJECT = 0.3  # of the holes: part of their surroundings is excluded, as in a real erase
+# How much each kind of example counts.
+WEIGHTS = {"truth": 3, "distorted": 2, "blur": 1, "fill": 1, "clone": 0.5, "nonsense": 0.5}
+
+
+@dataclass(frozen=True, eq=False)
+class FilledHole:
+    """`pictures` are close-ups, each with its kind. The first is the photo itself."""
+
+    close_up: CloseUp
+    kinds: list[str]
+    pictures: list[Pixels]
+
+
+def fill_random_hole(
+    photo: Pixels, stranger: Pixels, layout: LayoutModel | None, random: Generator
+) -> FilledHole:
+    """`stranger` is another photo, to paste from."""
+    canvas = Canvas(photo, _random_labels(size_of(photo), random), thin_marks=False)
+    (gap,) = find_gaps(canvas)
+    window, seed = gap.window, int(random.integers(2**31))
+    truth = resize(photo[gap.box.slices], size := size_of(window.labels))
+    guide = layout.lay_out(window, views=2) if layout else window.pixels
+    nonsense = resize(stranger, size), random.integers(0, 256, truth.shape), random.integers(0, 256, 3)
+    contents = [
+        ("distorted", _distorted(truth, gap, random)),
+        ("blur", guide),
+        *(("fill", sharpen(window, guide, seed)) for sharpen in SHARPENERS),
+        ("fill", WITHOUT_A_LAYOUT(window, window.pixels, seed)),
+        ("clone", np.roll(truth, (random.uniform(0.2, 0.8, 2) * truth.shape[:2]).astype(int), (0, 1))),
+        ("nonsense", nonsense[random.integers(len(nonsense))]),
+    ]
+    finish = random.random() < 0.5  # fills are ranked before they get their grain, and rated after
+    pasted = [canvas.paste([gap.fill(window.filled(content))], finish=finish) for _, content in contents]
+    close_up = CloseUp.around(gap.hole.opacity > 0, gap.hole.box, canvas.size)
+    return FilledHole(
+        close_up, ["truth", *(kind for kind, _ in contents)], [close_up.of(each) for each in (photo, *pasted)]
+    )
+
+
+def _random_labels(size: Size, random: Generator) -> np.ndarray:
+    share = math.exp(random.uniform(*np.log(HOLE_SHARES)))
+    hole = _blob(size, random.uniform(0.08, 0.92, 2) * size, share, random)
+    labels = np.full(hole.shape, Region.BACKGROUND, np.uint8)
+    if random.random() < BESIDE_AN_OBJECT:
+        centre = random.choice(np.argwhere(ring(hole, 4)))[::-1]
+        labels[_blob(size, centre, random.uniform(0.03, 0.25), random)] = Region.NON_TARGET
+    labels[hole] = Region.TARGET
+    return labels
+
+
+def _blob(size: Size, centre: np.ndarray, share: float, random: Generator) -> Mask:
+    """An ellipse with a ragged outline, covering about that share of the picture."""
+    rows, columns = np.indices(size[::-1])
+    stretch, radius = math.exp(random.uniform(-0.5, 0.5)), math.sqrt(share * math.prod(size))
+    distance = np.hypot((columns - centre[0]) / stretch, (rows - centre[1]) * stretch) / radius
+    distance += 0.13 * _waves(size, int(random.integers(6, 16)), random)
+    return pieces(distance <= np.quantile(distance, share), 1)[0]
+
+
+def _distorted(truth: Pixels, gap: Gap, random: Generator) -> np.ndarray:
+    """Bent and blotched towards the hole's middle. It stands for a network's picture: flawed, but no copy."""
+    size, depth = size_of(truth), distance_to(~gap.window.hole)
+    depth, scale = np.sqrt(depth / depth.max()), max(gap.hole.box.size) * size[0] / gap.box.size[0]
+    bend, count = random.uniform(0.01, 0.05) * scale * depth, int(random.integers(8, 24))
+    rows, columns = (
+        each + bend * _waves(size, count, random) for each in np.indices(depth.shape, np.float32)
+    )
+    bent = cv2.remap(
+        truth, np.float32(columns), np.float32(rows), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+    )
+    return (
+        blur(bent, random.uniform(0.3, 1.3))
+        + (random.uniform(0, 9) * depth * _waves(size, 10, random))[..., None]
+    )
+
+
+def _waves(size: Size, count: int, random: Generator) -> np.ndarray:
+    return cv2.resize(random.standard_normal((count, count), np.float32), size, interpolation=cv2.INTER_CUBIC)

@@ -6,6 +6,7 @@ from hypothesis import settings
 from PIL import Image
 
 from eraselora import Eraser
+from eraselora.cli import main
 from harness import drawn
 from harness.servers import App, Scheduler
 
@@ -22,8 +23,19 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_critic(tiny, tmp_path_factory):
+    """The settings for a small random ranker, with a critic that the real command trained on it."""
+    folder = tmp_path_factory.mktemp("critic")
+    Image.fromarray(drawn.meadow()).save(folder / "meadow.png")
+    settings = {"ranker": tiny("dinov3"), "critic": folder / "critic.safetensors"}
+    flags = ["--holes=2", "--layout=none", f"--ranker={settings['ranker']}", "-o", str(settings["critic"])]
+    assert main(["train-critic", str(folder), *flags]) == 0
+    return settings
+
+
+@pytest.fixture(scope="session")
 def real_eraser():
-    return Eraser("cpu")
+    return Eraser("cpu", inpainter=None)  # so that results do not depend on whether MI-GAN downloads
 
 
 @pytest.fixture

@@ -94,8 +94,13 @@ class Analyst:
         """What the target lies on is searched, not skipped: its look-alikes lie there too."""
         border = border_of(mask)
         known = union([mask, *(each.mask for each in sure if not is_behind(each, border))])
-        masks = find_look_alikes(photo, pieces(mask, 1)[0], known, self.locator.segmenter)
-        return [Found(LOOK_ALIKE, 1.0, each) for each in masks]
+        (largest,) = pieces(mask, 1)
+        found = [
+            Found(LOOK_ALIKE, 1.0, each)
+            for each in find_look_alikes(photo, largest, known, self.locator.segmenter)
+        ]
+        # Paving is like the pattern that is marked on it, but it is the ground and not another of them.
+        return [each for each in found if not is_behind(each, border_of(largest))]
 
     def _surfaces(self, evidence: Evidence, clean: Mask, tags: Tags, parts: Partition) -> list[Instance]:
         """Where each background tag lies. If the reasoner gave none, they are the surveyed surfaces."""

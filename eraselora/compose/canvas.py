@@ -11,6 +11,7 @@ from PIL import Image
 
 from eraselora.analyse.kinds import kind, kinds
 from eraselora.compose.finish import finished
+from eraselora.compose.grain import with_grain
 from eraselora.compose.holes import Hole, find_holes
 from eraselora.compose.relighting import relight
 from eraselora.compose.windows import Window, find_support
@@ -126,10 +127,8 @@ class Canvas:
 
     def cut(self, hole: Hole, box: Box, size: Size) -> Window:
         """What a fill of `hole` may see of `box`, at `size`."""
-        own = np.zeros(box.size[::-1], bool)
-        own[hole.box.inside(box).slices] = hole.opacity > 0
         labels = resize_labels(self.labels[box.slices], size)
-        elsewhere = (labels == Region.TARGET.value) & ~resize_mask(own, size)
+        elsewhere = (labels == Region.TARGET.value) & ~resize_mask(hole.within(box), size)
         labels[elsewhere] = Region.NON_TARGET  # the other holes are neither seen nor filled
         objects, look_alikes = self._cropped(self._others, box, size), self.look_alikes_in(box, size)
         if hole.thin:  # nothing can grow back in it
@@ -144,7 +143,13 @@ class Canvas:
         pasted = self.photo.copy()
         for fill in fills:
             hole, box = fill.hole, fill.hole.box.inside(fill.window)
-            if finish:
+            if finish and hole.thin:
+                window, whole = (
+                    self.cut(hole, fill.window, fill.window.size),
+                    resize(fill.pixels, fill.window.size),
+                )
+                content = with_grain(window, whole, hole.thickness)[box.slices]
+            elif finish:
                 small = resize(fill.pixels, min(size_of(fill.pixels), fill.window.size))
                 window = self.cut(hole, fill.window, size_of(small))
                 content = finished(window, small, self.photo[fill.window.slices], box)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations
 
@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.measure import regionprops
 
+from eraselora.imaging.interpolate import blur_within, spread
 from eraselora.imaging.plain import encloses_figure
 from eraselora.imaging.resize import fitted, proxy, resize, resize_labels, resize_mask, size_of
-from eraselora.imaging.shapes import Box, distance_to, grow
+from eraselora.imaging.shapes import Box, distance_to, grow, ring
 from eraselora.imaging.thickness import thickness
 from eraselora.values.scene import Labels, Mask, Pixels, Region
 
@@ -22,6 +23,8 @@ GROWTH = 0.03  # of a hole's thickness: the least growth, and the feather's widt
 MOST_GROWTH = 3  # times that, on plain background
 BUSY = 40  # grey levels of local contrast
 LEAST_CELL, CELL = 64, 8  # thin marks are filled in cells of this many pixels, or thicknesses
+FRINGE_REACH = 6  # pixels around a mark that tell whether the mask missed its fringe
+HARMLESS = 2  # grey levels
 Opacity = NDArray[np.uint8]
 
 
@@ -33,6 +36,12 @@ class Hole:
     opacity: Opacity
     thickness: float
     thin: bool = False
+
+    def within(self, box: Box) -> Mask:
+        """The hole, as a mask that spans a box around it."""
+        mask = np.zeros(box.size[::-1], bool)
+        mask[self.box.inside(box).slices] = self.opacity > 0
+        return mask
 
 
 def find_holes(photo: Pixels, labels: Labels, stubborn: Mask, thin: Mask) -> list[Hole]:
@@ -46,7 +55,10 @@ def find_holes(photo: Pixels, labels: Labels, stubborn: Mask, thin: Mask) -> lis
         opacity = _opacity(photo[part], labels[part], solid[part], stubborn[part], _unit(width))
         holes.append(Hole(box, np.maximum(opacity, marks[part]), width))
         marks[part] = 0
-    holes += _cells(marks, thin, max(LEAST_CELL, math.ceil(CELL * mark_width)))
+    for cell in _cells(marks, thin, max(LEAST_CELL, math.ceil(CELL * mark_width))):
+        around = cell.box.padded(FRINGE_REACH, size_of(thin))
+        needed = _needs_margin(photo[around.slices], thin[around.slices])[cell.box.inside(around).slices]
+        holes.append(replace(cell, opacity=cell.opacity * needed))
     for hole in holes:
         hole.opacity[labels[hole.box.slices] == Region.NON_TARGET.value] = 0
     return [hole for hole in holes if hole.opacity.any()]
@@ -67,7 +79,9 @@ def _unit(width: float) -> int:
 def _opacity(photo: Pixels, labels: Labels, mask: Mask, stubborn: Mask, unit: int) -> Opacity:
     """Grow the mask so that no outline stays, and feather it outward."""
     small, growth = proxy(photo, 512), np.float32(1)
-    if unit > 1 and not encloses_figure(small, resize_mask(mask | stubborn, size_of(small))):
+    if encloses_figure(small, resize_mask(mask | stubborn, size_of(small))):
+        unit = 0  # there is no outline to hide, and a margin might reach the next word
+    elif unit > 1:
         growth = unit * resize(_calm(photo, labels) * (MOST_GROWTH - 1) + 1, size_of(mask))
     return _feathered(np.minimum(distance_to(mask) - growth, distance_to(stubborn)), unit)
 
@@ -118,6 +132,22 @@ def _marks_opacity(thin: Mask, unit: int) -> Opacity:
         box = Box.around(thin).padded(2 * unit, size_of(thin)).slices
         opacity[box] = _feathered(np.ceil(distance_to(thin[box])) - unit, unit - 1)
     return opacity
+
+
+def _needs_margin(photo: Pixels, mask: Mask) -> Mask:
+    """The mask, and beside it wherever the mark has tinted the photo by more than a fill would be off.
+
+    So a margin stays on a plain surface, where it costs nothing. In a busy one it would erase good pixels.
+    """
+    fringe, beyond = ring(mask, 1.5), ~grow(mask, 1.5)
+    if not (fringe.any() and beyond.any()):
+        return np.ones_like(mask)
+    expected = spread(blur_within(photo, beyond, 1), beyond)
+    towards_mark = spread(blur_within(photo, mask, 2), mask) - expected
+    towards_mark /= np.linalg.norm(towards_mark, axis=2, keepdims=True) + 1
+    off = ((photo - expected) * towards_mark).sum(axis=2, keepdims=True)
+    tint, usual = blur_within(off, fringe, 2), blur_within(np.abs(off), beyond, 3)
+    return mask | (spread(tint - 2 * usual, fringe)[..., 0] > -HARMLESS)
 
 
 def _cells(opacity: Opacity, thin: Mask, side: int) -> Iterator[Hole]:

@@ -13,25 +13,20 @@ import numpy as np
 
 from eraselora.compose.canvas import Canvas, Fill
 from eraselora.compose.holes import Hole, separate
+from eraselora.fill.resemblance import Resemblance
 from eraselora.imaging.copies import Originals
 from eraselora.imaging.interpolate import blur
+from eraselora.imaging.plain import is_plain
 from eraselora.imaging.resize import fitted, reframed, resize, resize_labels, resize_mask, size_of
 from eraselora.imaging.shapes import Box, grow
-from eraselora.models.close_ups import SIDE, CloseUp, Features, PatchValues, directions
+from eraselora.models.close_ups import SIDE, CloseUp, Features, PatchValues, unit
 from eraselora.values.scene import Mask, Pixels, Region, union
 
 if TYPE_CHECKING:
     from eraselora.models.critic import Critic
 
 SOURCE_SIDE = 320  # of the reduced window in which clones are looked for
-# A patch counts as grown back from the first of these to the second, by how much more it is like the
-# target's kind than like anything else in view.
-REGROWN = 0.1, 0.3
-# A copied patch counts as a clone from the first to the second, by its likeness to the rest of the view.
-# Copied leaves among leaves harm nothing.
-OUT_OF_PLACE = 0.5, 0.3
 CLONE_SPOILS = 3  # times its own area
-COMMON = 12  # a patch is typical if it is like one in this many of the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +48,16 @@ class Judgement:
 
 
 def rate(critic: "Critic", picture: Pixels, mask: Mask) -> float:
-    """The realism of the mask's worst part."""
-    close_ups = [CloseUp.around(mask[box.slices], box, size_of(mask)) for box in separate(mask)]
-    maps = critic.realism(critic.features([each.of(picture) for each in close_ups]))
-    covers = [critic.per_patch(each.judged) for each in close_ups]
-    return float(np.average(maps, axis=1, weights=covers).min())
+    """The realism of the mask's worst part. The critic takes a plain surface for fog, so it is not asked."""
+    parts = (box for box in separate(mask) if not is_plain(picture[box.slices], mask[box.slices]))
+    if not (close_ups := [CloseUp.around(mask[box.slices], box, size_of(mask)) for box in parts]):
+        return 1.0
+    features = critic.features([each.of(picture) for each in close_ups])
+    covers = (critic.per_patch(each.judged) for each in close_ups)
+    return min(
+        float(np.average(critic.realism(each, cover), weights=cover))
+        for each, cover in zip(features, covers, strict=True)
+    )
 
 
 class Judge:
@@ -84,39 +84,29 @@ class Judge:
         return self._judgement(features, np.zeros_like(self._cover))
 
     def _judgement(self, features: Features, copied: PatchValues) -> Judgement:
-        kin, rest, clean = self._references
-        patches, realism = directions(features, self._critic.head.mean), self._critic.realism(features)
-        like_rest = np.sort(patches @ rest.T)
-        regrown = np.interp((patches @ kin.T).max(axis=1) - like_rest[:, -1], REGROWN, (0, 1))
-        typical = like_rest[:, -1 - len(rest) // COMMON :].mean(axis=1)
-        cloned = copied * np.interp(typical, OUT_OF_PLACE[::-1], (1, 0))
+        patches, realism = (
+            unit(features - self._critic.head.mean),
+            self._critic.realism(features, self._cover),
+        )
+        regrown, cloned = self._resemblance.regrown(patches), copied * self._resemblance.out_of_place(patches)
         merit = realism * (1 - regrown * self._canvas.exclusion) * (1 - CLONE_SPOILS * cloned)
         weights = self._cover / self._cover.sum()
-        whole = directions(weights @ patches, np.float32(0))
         return Judgement(
             float(weights @ realism),
             float(weights @ regrown),
             float(weights @ merit),
-            float(whole @ clean),
+            self._resemblance.to_background(patches),
             ((1 - merit.clip(0)) * self._cover).astype(np.float32).reshape(self._critic.grid, -1),
             self._close_up.box,
         )
 
     @cached_property
-    def _references(self) -> tuple[Features, Features, Features]:
-        """In the photo as it was: the patches of the target's kind, all others, and the background's mean."""
-        critic, box = self._critic, self._close_up.box
-        patches = directions(critic.features([self._before])[0], critic.head.mean)
-        kin = critic.per_patch(
-            union([self._close_up.judged, *self._canvas.look_alikes_in(box, (SIDE, SIDE))])
-        )
-        labels = resize_labels(self._canvas.labels[box.slices], (SIDE, SIDE))
-        clean = critic.per_patch(labels == Region.BACKGROUND)
-        return (
-            patches[kin >= 0.8 * kin.max()],
-            patches[kin <= kin.min() + 0.01],
-            directions(patches[clean >= 0.9 * clean.max()].mean(axis=0), np.float32(0)),
-        )
+    def _resemblance(self) -> Resemblance:
+        critic, box, square = self._critic, self._close_up.box, (SIDE, SIDE)
+        look_alikes = union([np.zeros(square, bool), *self._canvas.look_alikes_in(box, square)])
+        clean = resize_labels(self._canvas.labels[box.slices], square) == Region.BACKGROUND
+        before = unit(critic.features([self._before])[0] - critic.head.mean)
+        return Resemblance(before, self._cover, critic.per_patch(look_alikes), critic.per_patch(clean))
 
     def _copied(self, fill: Fill) -> PatchValues:
         """1 for each patch that repeats a distinct detail of the photo."""
@@ -124,13 +114,11 @@ class Judge:
         places = originals.copies_in(reframed(fill.pixels, fill.window, source, hole.shape[::-1]), hole)
         places = places / hole.shape[::-1] * source.size + source[:2]
         box, grid = self._close_up.box, self._critic.grid
-        counts, *_ = np.histogram2d(*places.T[::-1], grid, [(box.top, box.bottom), (box.left, box.right)])
-        return (counts > 0).astype(np.float32).ravel()
+        counts, _ = np.histogramdd(places, grid, [(box.left, box.right), (box.top, box.bottom)])
+        return (counts.T > 0).astype(np.float32).ravel()
 
     @cached_property
     def _sources(self) -> tuple[Box, np.ndarray, Originals]:
         box = self._canvas.window(self._hole)
-        size, hole = fitted(box.size, SOURCE_SIDE), np.zeros(box.size[::-1], bool)
-        hole[self._hole.box.inside(box).slices] = self._hole.opacity > 0
-        hole = resize_mask(hole, size)
+        hole = resize_mask(self._hole.within(box), size := fitted(box.size, SOURCE_SIDE))
         return box, hole, Originals(resize(self._canvas.photo[box.slices], size), ~grow(hole, 2))

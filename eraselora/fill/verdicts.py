@@ -8,15 +8,16 @@ from eraselora.compose.canvas import Canvas, Fill
 from eraselora.compose.holes import Hole, joined
 from eraselora.fill.job import Job
 from eraselora.fill.judging import Judge, Judgement
-from eraselora.imaging.resize import Size, fitted, resize_labels, size_of
+from eraselora.imaging.plain import RIM, is_plain
+from eraselora.imaging.resize import Size, fitted, size_of
 from eraselora.imaging.shapes import area, ring, share
-from eraselora.values.scene import Pixels, Region, Scene
+from eraselora.values.scene import Pixels, Scene
 from eraselora.values.verdict import Verdict
 
-DOUBTFUL = 0.5  # a realism
+DOUBTFUL = 0.57  # a realism
 GROWN_BACK = 0.5  # of a hole
 LARGE_CHANGE = 0.02  # of the photo, and more than the mask's own area
-LEAST_CLEAN = 0.15  # of a hole's surroundings
+LEAST_CLEAN = 0.5  # of a hole's edge; the rest runs along other objects
 PLACES = (
     ("at the top left", "at the top", "at the top right"),
     ("on the left", "in the middle", "on the right"),
@@ -28,20 +29,27 @@ def verdicts_on(
     job: Job, scene: Scene, pixels: Pixels, runners_up: Sequence[Sequence[Fill]]
 ) -> list[Verdict]:
     """On the finished photo, and then on each runner-up, which is not pasted until someone asks."""
-    canvas, critic, thin = job.canvas, job.models.critic, [hole for hole in job.canvas.holes if hole.thin]
+    canvas, critic = job.canvas, job.models.critic
+    visible = [hole for hole in canvas.holes if critic and not _is_plain(pixels, hole)]
+    thin, solid = [hole for hole in visible if hole.thin], [hole for hole in visible if not hole.thin]
     marks = [Judge(critic, canvas, joined(thin)).result(pixels)] if critic and thin else []
-    judgements = [[judge.result(pixels) for judge in job.judges.values()]] + [
-        [job.judges[fill.hole].fills([fill])[0] for fill in fills if fill.hole in job.judges]
+    judgements = [[job.judges[hole].result(pixels) for hole in solid]] + [
+        [job.judges[fill.hole].fills([fill])[0] for fill in fills if fill.hole in solid]
         for fills in runners_up
     ]
     whatever_the_fill = [*_too_little_background(canvas), *_large_change(scene, canvas)]
     return [
         Verdict(
-            min((each.realism for each in holes + marks), default=None),
+            min((each.realism for each in holes + marks), default=1.0) if critic else None,
             [*_faults(holes, marks, scene), *whatever_the_fill],
         )
         for holes in judgements
     ]
+
+
+def _is_plain(pixels: Pixels, hole: Hole) -> bool:
+    box = hole.box.padded(RIM, size_of(pixels))
+    return is_plain(pixels[box.slices], hole.within(box))
 
 
 def _faults(holes: list[Judgement], marks: list[Judgement], scene: Scene) -> Iterator[str]:
@@ -64,10 +72,9 @@ def _large_change(scene: Scene, canvas: Canvas) -> Iterator[str]:
 
 def _too_little_background(canvas: Canvas) -> Iterator[str]:
     def is_hemmed_in(hole: Hole) -> bool:
-        box = hole.box.padded(round(hole.thickness), canvas.size)
-        labels = resize_labels(canvas.labels[box.slices], size := fitted(box.size, 128))
-        around = ring(labels == Region.TARGET, 1 + hole.thickness / 2 * size[0] / box.size[0])
-        return share(around, labels == Region.BACKGROUND) < LEAST_CLEAN
+        box = canvas.window(hole)
+        window = canvas.cut(hole, box, fitted(box.size, 192))
+        return share(ring(window.hole, 2), window.visible) < LEAST_CLEAN
 
     if hemmed_in := [hole.box.centre for hole in canvas.holes if not hole.thin and is_hemmed_in(hole)]:
         where = _places(hemmed_in, canvas.size)

@@ -15,7 +15,7 @@ MAX_BYTES = 10**6
 
 @dataclass(frozen=True, eq=False)
 class CriticHead:
-    """A patch passes for a photograph with the log odds `(features - mean) @ weight + bias`."""
+    """It turns a patch's features, less `mean`, into the log odds that the patch looks photographed."""
 
     mean: NDArray[np.float32]
     weight: NDArray[np.float32]

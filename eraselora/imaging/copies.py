@@ -33,5 +33,7 @@ def _details(pixels: Pixels, within: Mask) -> tuple[NDArray[np.float32], NDArray
     points, descriptions = cv2.SIFT_create(contrastThreshold=CONTRAST).detectAndCompute(
         pixels[box.slices], within[box.slices].astype(np.uint8)
     )
-    places = np.array([point.pt for point in points], np.float32).reshape(-1, 2) + np.float32(box[:2])
+    places = np.array([point.pt for point in points], np.float32).reshape(-1, 2) + np.array(
+        box[:2], np.float32
+    )
     return places, descriptions if points else np.empty((0, 128), np.float32)

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from eraselora.imaging.interpolate import blur_within, membrane
-from eraselora.imaging.resize import size_of
-from eraselora.imaging.shapes import Box, ring, share
+from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.shapes import Box, grow, ring, share
 from eraselora.values.scene import Mask, Pixels
 
-RIM = 4  # pixels
+RIM = 2  # pixels
 PLAIN, DISTINCT = 2.5, 20  # grey levels
 LEAST_FIGURE = 0.02  # of a mask
 
@@ -19,8 +19,19 @@ def has_plain_rim(pixels: Pixels, mask: Mask, usable: Mask) -> bool:
     rim = (around := ring(mask[box], RIM)) & usable[box]
     if share(around, rim) < 0.8:
         return False
-    fine, coarse = (blur_within(pixels[box], rim, sigma) for sigma in (0.8, 5))
-    return bool(np.quantile(np.abs(fine - coarse).max(axis=2)[rim], 0.995) <= PLAIN)
+    return _is_even(pixels[box], rim)
+
+
+def is_plain(pixels: Pixels, mask: Mask) -> bool:
+    """Whether the mask and its rim are one plain surface, so that nothing could give a fill away."""
+    box = Box.around(mask).padded(RIM, size_of(mask)).slices
+    small = proxy(pixels[box], 512)
+    return _is_even(small, resize_mask(grow(mask[box], 1.5), size_of(small)))
+
+
+def _is_even(pixels: Pixels, within: Mask) -> bool:
+    fine, coarse = (blur_within(pixels, within, sigma) for sigma in (0.8, 5))
+    return bool(np.quantile(np.abs(fine - coarse).max(axis=2)[within], 0.995) <= PLAIN)
 
 
 def encloses_figure(pixels: Pixels, mask: Mask) -> bool:

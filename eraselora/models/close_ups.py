@@ -11,7 +11,8 @@ from eraselora.imaging.shapes import Box
 from eraselora.values.scene import Mask
 
 SIDE = 224
-CONTEXT = 1.5  # a close-up's side over its hole's
+CONTEXT = 1.3  # a close-up's side over its hole's
+SURROUNDINGS = 0.5  # how much of the score of a hole's surroundings is taken from its own
 Features = NDArray[np.float32]  # (patches, features), or a stack of those
 PatchValues = NDArray[np.float32]  # one for each patch, row by row
 
@@ -37,7 +38,12 @@ class CloseUp:
         return resize(picture[self.box.slices], (SIDE, SIDE))
 
 
-def directions(features: Features, mean: Features) -> Features:
-    """Unit vectors, without what all patches share. The product of two is their likeness."""
-    centred = features - mean
-    return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-9)
+def relative(features: Features, cover: PatchValues) -> Features:
+    """Set against the patches outside the hole, so that a soft photo does not count against its fill."""
+    outside = cover <= cover.min() + 0.05
+    return features - SURROUNDINGS * features[outside].mean(axis=0)
+
+
+def unit(features: Features) -> Features:
+    """The product of two is their likeness, if the mean of all patches was taken from both."""
+    return features / (np.linalg.norm(features, axis=-1, keepdims=True) + 1e-9)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from eraselora.formats.critic_head import CriticHead
 from eraselora.imaging.resize import resize
-from eraselora.models.close_ups import SIDE, Features, PatchValues
+from eraselora.models.close_ups import SIDE, Features, PatchValues, relative
 from eraselora.models.loading import quick_precision
 from eraselora.models.patch_features import PatchFeatures
 from eraselora.values.errors import EraseError
@@ -45,6 +45,6 @@ class Critic(CriticFeatures):
             )
         self.head = head
 
-    def realism(self, features: Features) -> PatchValues:
-        """From 0 to 1: how well each patch passes for a photograph."""
-        return expit((features - self.head.mean) @ self.head.weight + self.head.bias)
+    def realism(self, features: Features, cover: PatchValues) -> PatchValues:
+        """From 0 to 1: how well each patch passes for a photograph. `cover` is the hole's share of each."""
+        return expit(relative(features - self.head.mean, cover) @ self.head.weight + self.head.bias)

@@ -14,7 +14,10 @@ from eraselora.models.inpainters import published
 from eraselora.values.settings import CRITIC, Models
 
 PACKAGE = Path(__file__).parents[1]
-LIBRARIES = "eraselora torch diffusers transformers peft numpy numba onnxruntime pillow opencv-python-headless scikit-image"
+LIBRARIES = """
+    eraselora torch diffusers transformers peft numpy numba onnxruntime pillow opencv-python-headless
+    scikit-image
+"""
 
 
 def digest(*parts: object) -> str:

@@ -59,7 +59,7 @@ def erased(desk: Desk, source: Step, work: Work, choices: Choices, result: Resul
     assert work.scene is not None
     source = source.with_scene(work.scene, desk.shelf, settled=work.settled)
     patch = desk.shelf.keep(Patch(result.changed, result.pixels[result.changed]))
-    verdicts = [each.verdict for each in (result, *result.runners_up)]
+    verdicts = [result.verdict, *(each.verdict for each in result.runners_up)]
     erasure = Erasure(
         source, choices, [patch], Box.around(result.changed), result.models, result.notes, verdicts
     )

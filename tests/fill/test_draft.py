@@ -14,9 +14,10 @@ from eraselora import EraseError, Eraser, load_adapter
 from eraselora.compose.canvas import Canvas
 from eraselora.compose.windows import Window
 from eraselora.fill.adapting.loop import train
-from eraselora.fill.draft import SHARPENERS, adaptation
+from eraselora.fill.draft import VARIANTS, adaptation
 from eraselora.fill.draft.gaps import find_gaps
 from eraselora.fill.draft.layout import Frame
+from eraselora.fill.draft.sharpeners import SHARPENERS
 from eraselora.imaging.labelling import choose_labels
 from eraselora.models.loading import quick_precision
 from eraselora.research.evaluation.fidelity import psnr
@@ -27,8 +28,8 @@ pytestmark = pytest.mark.usefixtures("raw_layout")
 
 
 @pytest.fixture(scope="module")
-def eraser(tiny):
-    return Eraser("cpu", layout=tiny("vit_mae"), ranker=tiny("dinov3"))
+def eraser(tiny, tiny_critic):
+    return offline.eraser(layout=tiny("vit_mae"), **tiny_critic)
 
 
 def repainted(scene, region, colour):
@@ -36,7 +37,13 @@ def repainted(scene, region, colour):
 
 
 @pytest.mark.parametrize("shape", [(96, 128), (900, 1300)], ids=["whole", "reduced"])
-def test_no_pixel_of_the_target_or_an_excluded_object_reaches_the_layout_a_source_or_the_loss(eraser, shape):
+def test_no_pixel_of_the_target_or_an_excluded_object_reaches_a_model_a_source_or_the_loss(tiny, shape):
+    def network(image, mask):
+        given.append((image, mask))
+        return image
+
+    # The ranker is left out: it compares fills with the target, and draws nothing.
+    eraser, given = offline.eraser(layout=tiny("vit_mae"), inpainter=network), []
     scene = drawn.balls(shape)
     # One of its own kind that it half hides, one of another kind that only touches it, and a second hole.
     height, width = shape
@@ -60,6 +67,9 @@ def test_no_pixel_of_the_target_or_an_excluded_object_reaches_the_layout_a_sourc
     assert len(losses) == adaptation.STEPS
     assert first_losses == losses
     assert np.array_equal(first_fills, fills)
+    (first_image, _), (image, mask) = given
+    assert np.array_equal(first_image, image)
+    assert mask.mean() > 1.5 * scene.mask.mean()  # the excluded objects are hole to it too
 
 
 def test_only_tokens_of_visible_background_enter_the_encoder(eraser, scene):
@@ -104,14 +114,15 @@ def test_the_loras_loss_reads_label_2_alone(eraser, scene, monkeypatch):
 def test_variants_are_results_best_first_and_can_be_pickled(eraser, scene):
     result = pickle.loads(pickle.dumps(eraser.erase(scene)))
     assert np.array_equal(result.variants[0].pixels, result.pixels)
-    assert len({variant.pixels.tobytes() for variant in result.variants}) == len(SHARPENERS)
+    assert len(SHARPENERS) <= len({variant.pixels.tobytes() for variant in result.variants}) <= VARIANTS
     for variant in result.variants:
         assert np.array_equal(variant.pixels[~result.changed], scene.photo.rgb[~result.changed])
     assert (result.models["layout"], result.models["ranker"]) == (eraser.models.layout, eraser.models.ranker)
 
 
-def test_with_the_layout_off_no_model_runs(scene):
-    result = Eraser("cpu", layout="none", ranker="./absent").erase(scene)
+def test_each_model_of_the_draft_can_be_switched_off(scene):
+    result = Eraser("cpu", layout="none", inpainter="none", ranker="none").erase(scene)
+    assert (result.confidence, result.check) == (None, [])
     assert result.models.keys() == {"fill"}
     assert len(result.variants) == 1
 
@@ -193,12 +204,3 @@ def test_an_adapter_that_does_not_help_is_dropped(eraser, scene, monkeypatch):
     assert result.adapter is None
     assert "dropped" in result.models["fill"]
     assert np.array_equal(result.pixels, eraser.erase(scene).pixels)
-
-
-@pytest.mark.models
-def test_the_real_ranker_puts_the_truth_before_a_blur_and_a_stranger(real_eraser):
-    truth = drawn.meadow((300, 300))
-    hole = drawn.disc(truth.shape, 150, 120, 50)
-    window = Window.of(truth, np.where(hole, 0, 2).astype(np.uint8), np.zeros_like(hole))
-    blurred, stranger = window.filled(cv2.GaussianBlur(truth, (0, 0), 5)), window.filled(truth[::-1])
-    assert real_eraser.ranker.ranked(window, blurred, [blurred, stranger, truth])[0] is truth

@@ -7,7 +7,7 @@ from skimage import data
 
 from eraselora.compose.canvas import Canvas
 from eraselora.formats.photos.read import read_photo
-from eraselora.imaging.shapes import area, grow
+from eraselora.imaging.shapes import Box, area, grow, share
 from eraselora.research.evaluation.fidelity import detail, psnr
 from eraselora.values.scene import Instance, Photo, Scene
 from eraselora.values.settings import ASSETS
@@ -101,6 +101,58 @@ def test_a_mask_that_stops_short_of_the_corner_leaves_no_fringe(real_eraser):
     ball = drawn.disc(truth.shape, 14, 14, 32)
     mask = grow(ball, 2) & drawn.block(truth.shape, 2, 2, 480, 270)
     assert not drawn.is_red(erased(real_eraser, stamped(truth, ball, drawn.RED), mask)).any()
+
+
+@pytest.mark.parametrize("size", [0.3, 0.7, 1.5, 3.5])
+@pytest.mark.parametrize("marked", ["its box", "its letters"])
+def test_text_of_any_size_leaves_a_flat_panel_and_the_lines_beside_it_as_they_were(size, marked):
+    truth = np.full((300, 900, 3), (250, 243, 224), np.uint8)
+    cv2.putText(
+        strength := np.zeros((300, 900), np.uint8),
+        "Lazy dogs jump " * 9,
+        (20, 180),
+        0,
+        size,
+        255,
+        1,
+        cv2.LINE_AA,
+    )
+    strength[:, 880:] = 0
+    box = Box.around(strength > 0)
+    truth[box.top - 8 : box.top - 5, ::3] = truth[box.bottom + 5 : box.bottom + 8, ::3] = 60
+    photo = (truth * (1 - strength[..., None] / 300)).round().astype(np.uint8)
+    mask = drawn.block(truth.shape, *box) if marked == "its box" else grow(strength > 60, 1)
+    assert np.array_equal(offline.eraser().erase(Scene(Photo(photo), mask)).pixels, truth)
+
+
+def test_a_stain_close_to_print_leaves_clean_paper_and_the_print():
+    truth = (
+        (226 + np.random.default_rng(0).normal(0, 1.5, (600, 500, 1))).repeat(3, 2).round().astype(np.uint8)
+    )
+    truth[236:244, ::3] = truth[357:365, ::3] = 30
+    mask = drawn.disc(truth.shape, 250, 300, 50)
+    result = offline.eraser().erase(Scene(Photo(stamped(truth, ~grow(~mask, 2), (170, 130, 90))), mask))
+    error = result.pixels.astype(int) - truth
+    assert np.abs(error).max() < 12
+    assert abs(error[mask].mean()) < 0.5
+
+
+@pytest.mark.parametrize(("coarseness", "width"), [(0.3, 3), (0.8, 6), (1.3, 12)])
+def test_a_scratch_on_a_scan_gets_its_grain_however_coarse(coarseness, width):
+    noise = cv2.GaussianBlur(np.random.default_rng(0).standard_normal((500, 900)), (0, 0), coarseness)
+    truth = (120 + 8 * noise / noise.std())[..., None].repeat(3, 2).round().astype(np.uint8)
+    mask = ink(truth.shape, lambda sheet: cv2.line(sheet, (40, 60), (850, 420), 255, width))
+    result = offline.eraser().erase(Scene(Photo(stamped(truth, mask, 255)), mask)).pixels
+    assert result[mask].std() == pytest.approx(8, rel=0.2)
+
+
+def test_a_mark_gets_a_margin_only_where_the_mask_missed_its_fringe():
+    truth, mask = example("astronaut"), wires((512, 512))
+    fringe = grow(mask, 1) & ~mask
+    labels = np.where(mask, 0, 2).astype(np.uint8)
+    assert share(fringe, Canvas(stamped(truth, mask | fringe, (0, 255, 0)), labels).changed) > 0.95
+    busy = np.random.default_rng(0).integers(60, 140, truth.shape, np.uint8)
+    assert share(fringe, Canvas(stamped(busy, mask, (0, 255, 0)), labels).changed) < 0.05
 
 
 def test_specks_stay_separate_and_change_little_more_than_themselves():

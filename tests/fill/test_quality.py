@@ -16,6 +16,7 @@ from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import grow, share
 from eraselora.values.scene import Photo, Scene
 from harness import drawn, offline
+from harness.scripted_app import light_analyst
 
 
 @pytest.fixture(params=["no layout", pytest.param("the cpu profile", marks=pytest.mark.models)])
@@ -182,6 +183,13 @@ def test_look_alikes_are_found_on_the_object_that_the_target_lies_on(real_eraser
     analyst = replace(real_eraser.analyst, locator=SeesOnlyPizza(real_eraser.analyst.locator.segmenter))
     scene = analyst.analyse(Photo(pixels), target)
     assert all(share(blob, scene.labels == 1) > 0.9 for blob in others)
+
+
+def test_the_ground_that_a_marked_pattern_lies_on_is_no_look_alike_of_it(monkeypatch, scene):
+    ground = drawn.block(scene.mask.shape, 0, 34, 128, 96)
+    monkeypatch.setattr("eraselora.analyse.analyst.find_look_alikes", lambda *_: [ground & ~scene.mask])
+    far_off = drawn.block(ground.shape, 60, 2, 120, 9)  # a second piece, which the ground does not surround
+    assert "look-alike" not in light_analyst().analyse(scene.photo, scene.mask | far_off).non_targets
 
 
 @pytest.mark.models

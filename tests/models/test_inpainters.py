@@ -107,7 +107,9 @@ def published(monkeypatch, hub_at):
     monkeypatch.setitem(NETWORKS, "migan", network)
     with Hub() as hub:
         hub_at(hub.address)
-        path = hf_hub_url(network.repository, network.file, revision=network.revision).removeprefix(hub.address)
+        path = hf_hub_url(network.repository, network.file, revision=network.revision).removeprefix(
+            hub.address
+        )
         hub.downloads[path] = content
         yield hub
 

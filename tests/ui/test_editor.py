@@ -115,6 +115,17 @@ def test_zooming_paints_nothing_and_marks_keep_the_photos_precision(visitor, tmp
     wait_for(lambda: not shows_red(visitor, (0.275, 0.5)))
 
 
+def test_a_result_that_needs_a_look_says_why(visitor, tmp_path):
+    photo, ball = drawn.meadow(BALLS.mask.shape), drawn.disc(BALLS.mask.shape, 240, 180, 40)
+    photo[ball | drawn.disc(ball.shape, 240, 180, 70) & ~drawn.disc(ball.shape, 240, 180, 42)] = drawn.RED
+    for name, picture in (("ringed.png", photo), ("mask.png", ball)):
+        Image.fromarray(picture).save(tmp_path / name)
+    visitor.upload(tmp_path / "ringed.png", tmp_path / "mask.png")
+    visitor.erase()
+    expect(visitor.page.locator("#verdict")).to_contain_text("Look it over")
+    visitor.sees("There is little clean background around the gap in the middle")
+
+
 def test_a_result_is_mended_and_every_step_is_in_one_history(visitor, ball_files, space):
     visitor.upload(*ball_files)
     visitor.erase()

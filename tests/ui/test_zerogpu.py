@@ -116,6 +116,7 @@ def test_the_api_takes_a_name_and_settings_gives_the_tags_and_says_what_is_missi
     result = client.predict(photo, remove="balls", settings={"method": "draft"}, api_name="/erase")
     assert not drawn.is_red(np.asarray(Image.open(result))).any()
     tags = client.predict(api_name="/tags")
+    assert (tags["confidence"], tags["check"]) == (None, [])  # this server has no ranker
     assert (tags["target"], tags["background"], tags["models"]["reasoner"]) == (
         ["ball"],
         ["lawn", "sky"],

@@ -1,9 +1,11 @@
-"""The draft: several fills of each hole, drawn by a network or copied from the photo, and the best of them."""
+"""The draft: the best of several fills of each hole, drawn by a network or copied from the photo."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +14,7 @@ from eraselora.compose.canvas import Canvas, Fill
 from eraselora.compose.windows import Window
 from eraselora.fill.draft.gaps import Gap, find_gaps
 from eraselora.fill.draft.guides import drawn_by
-from eraselora.fill.draft.search import Search
+from eraselora.fill.draft.search import COPIED, Search
 from eraselora.fill.draft.sharpeners import FOR_MARKS, SHARPENERS, WITHOUT_A_LAYOUT
 from eraselora.fill.job import Filled, Filling, Job
 from eraselora.models.inpainters import Unavailable
@@ -24,55 +26,66 @@ if TYPE_CHECKING:
     from eraselora.fill.draft.adaptation import Layouts
 
 VARIANTS = 4
-MOST_RETRIED = 2  # holes, so that many take little longer than one
+RETRIES = 3  # for all the holes together
 SKETCH_SIDE = 192
 
 
 def draft(job: Job) -> Filling:
     yield Progress("draft", 0, 1)
     gaps = find_gaps(job.canvas)
-    hard = [gap for gap in gaps if gap.needs_layout]
+    hard, easy = ([gap for gap in gaps if gap.needs_layout == needs] for needs in (True, False))
     layouts, adapted = yield from _lay_out(job, hard)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        searches = [Search(gap, job.judges.get(gap.hole), pool, job.seed) for gap in hard]
-        for search in searches:
-            if layouts:
-                sharpeners = SHARPENERS[: search.gap.portion(len(SHARPENERS))]
-                search.follow(
-                    layouts.of(search.gap), "copied from the photo, following the layout", sharpeners
-                )
-            else:
-                search.follow(search.gap.window.pixels, "copied from the photo", [WITHOUT_A_LAYOUT])
+        simple = list(pool.map(partial(_simple_fill, seed=job.seed), easy))
+        searches = [_begin(Search(gap, job.judges.get(gap.hole), pool, job.seed), layouts) for gap in hard]
         models, notes = _offer_network(job, searches)
-        simple = list(
-            pool.map(partial(_simple_fill, seed=job.seed), (gap for gap in gaps if gap not in hard))
-        )
+        for retry in islice(_retries(searches, layouts), RETRIES):
+            yield Progress(
+                "draft", 0, 1, job.canvas.preview(_ranked(searches, simple)[0]) if job.previews else None
+            )
+            retry()
+    ranked = _ranked(searches, simple)
+    yield Progress("draft", 1, 1, job.canvas.preview(ranked[0]) if job.previews else None)
 
-        def ranked() -> list[list[Fill]]:
-            each = [search.ranked for search in searches]
-            count = min(VARIANTS, max(map(len, each), default=1))
-            return [[fills[min(place, len(fills) - 1)] for fills in each] + simple for place in range(count)]
-
-        doubtful = sorted(
-            (each for each in searches if each.doubt), key=lambda each: -each.doubt * each.gap.share
-        )
-        for search in doubtful[:MOST_RETRIED]:
-            yield Progress("draft", 0, 1, job.canvas.preview(ranked()[0]) if job.previews else None)
-            search.try_harder(partial(layouts.of, search.gap) if layouts else None)
-
-    best = ranked()[0]
-    yield Progress("draft", 1, 1, job.canvas.preview(best) if job.previews else None)
-    tried, origins = (
-        sum(len(search.ranked) for search in searches),
-        dict.fromkeys(each.origin for each in best),
-    )
-    chosen = f"the best of {tried} fills: " * (tried > len(searches)) + "; ".join(origins)
-    models |= {"fill": f"{chosen}; {adapted}"}
-    if not layouts:
-        return Filled(ranked(), models, notes)
+    tried = sum(len(search.ranked) for search in searches)
+    origins = "; ".join(dict.fromkeys(fill.origin for fill in ranked[0]))
+    models["fill"] = f"the best of {tried} fills: " * (tried > len(searches)) + f"{origins}; {adapted}"
+    if layouts is None:
+        return Filled(ranked, models, notes)
     return Filled(
-        ranked(), {"layout": layouts.model.name} | models, layouts.supervisor.notes + notes, layouts.adapter
+        ranked, {"layout": layouts.model.name} | models, layouts.supervisor.notes + notes, layouts.adapter
     )
+
+
+def _begin(search: Search, layouts: "Layouts | None") -> Search:
+    gap = search.gap
+    if layouts:
+        search.follow(
+            layouts.of(gap), f"{COPIED}, following the layout", SHARPENERS[: gap.portion(len(SHARPENERS))]
+        )
+    else:
+        search.follow(gap.window.pixels, COPIED, [WITHOUT_A_LAYOUT])
+    return search
+
+
+def _retries(searches: Sequence[Search], layouts: "Layouts | None") -> Iterator[Callable[[], None]]:
+    """The doubtful holes take turns, the most noticeable first, while each has something to try."""
+    waiting = deque(
+        (search, search.retries(partial(layouts.of, search.gap) if layouts else None))
+        for search in sorted(searches, key=lambda each: -each.doubt * each.gap.share)
+    )
+    while waiting:
+        search, retries = waiting.popleft()
+        if search.doubt and (retry := next(retries, None)):
+            yield retry
+            waiting.append((search, retries))
+
+
+def _ranked(searches: Sequence[Search], simple: list[Fill]) -> list[list[Fill]]:
+    """Every hole's best fill, then every hole's second best, and so on."""
+    each = [search.ranked for search in searches]
+    count = min(VARIANTS, max(map(len, each), default=1))
+    return [[fills[min(place, len(fills) - 1)] for fills in each] + simple for place in range(count)]
 
 
 def _lay_out(job: Job, gaps: Sequence[Gap]) -> Generator[Progress, None, tuple["Layouts | None", str]]:

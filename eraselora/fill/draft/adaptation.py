@@ -49,7 +49,7 @@ class Layouts:
         self._gaps = gaps
 
     def of(self, gap: Gap, window: Window | None = None) -> Pixels:
-        """The gap's layout, or that of the same window with another hole."""
+        """The gap's layout, or that of its window with another hole."""
         return self.model.lay_out(window or gap.window, gap.portion(VIEWS), self.decoder)
 
     def adapt(self) -> Generator[Progress, None, str]:

@@ -20,7 +20,7 @@ from eraselora.models.loading import load_pretrained, loading, quick_precision
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
 
-VIEWS = 4
+VIEWS = 2  # four fill no better
 ZOOM = 1.5  # a frame's side over the geometric mean of its hole's
 LEAST_ZOOM = 1.25  # over the longer of them
 MOST_HIDDEN = 0.08  # of a token that enters the encoder; that part is painted over smoothly

@@ -1,8 +1,9 @@
 """Looking for the best fill of one hole. Each guide enters its best fill, and the judge picks among those."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from eraselora.compose.canvas import Fill
 from eraselora.compose.windows import Window
 from eraselora.fill.draft.gaps import Gap
 from eraselora.fill.draft.guides import in_rows, widened
-from eraselora.fill.draft.sharpeners import SHARPENERS, Sharpener
+from eraselora.fill.draft.sharpeners import LARGE_PIECES, PATCHES, SMALL_PIECES, Sharpener
 from eraselora.fill.judging import Judge, Judgement
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.resize import reframed, size_of
@@ -20,9 +21,10 @@ from eraselora.values.scene import Pixels
 SURE = 0.65  # a merit that ends the search
 CLEARLY = 0.06  # how far a later entry must beat the leader: of many tries, one scores well by luck
 # These two favour a copy that follows its guide, so they choose only among the fills of one guide.
-LIKENESS = 0.5
+LIKENESS = 0.8
 STRAYING = 0.008  # for each grey level
 BAD_PART = 0.4  # of the hole
+COPIED = "copied from the photo"
 
 LayOut = Callable[[Window], Pixels]
 
@@ -46,63 +48,64 @@ class Search:
         return max(0, SURE - self._merit(self._fills[0])) if self._judge else 0
 
     def follow(
-        self, guide: Pixels, origin: str, sharpeners: Sequence[Sharpener], window: Window | None = None
+        self, guide: Pixels, origin: str, sharpeners: Sequence[Sharpener], part: Window | None = None
     ) -> None:
-        """Make sharp fills that follow the guide, and enter the best. `window` has a part of the hole alone."""
-        part = window or self.gap.window
-        pictures = list(self._pool.map(lambda sharpen: sharpen(part, guide, self._seed), sharpeners))
-        fills = self._add([self.gap.fill(picture, origin) for picture in pictures])
-
-        def promise(fill: Fill) -> float:
-            straying = math.sqrt(np.square(blur(fill.pixels - guide.astype(np.float32), 3)[part.hole]).mean())
-            return self._merit(fill) + LIKENESS * self._judgement(fill).likeness - STRAYING * straying
-
-        if self._judge:
-            self._enter(max(fills, key=promise), is_first=len(fills) == len(self._fills))
+        """Make sharp fills that follow the guide, and enter the best. `part` has a smaller hole."""
+        window, is_first = part or self.gap.window, not self._fills
+        pictures = self._pool.map(lambda sharpen: sharpen(window, guide, self._seed), sharpeners)
+        self._fills += (fills := [self.gap.fill(picture, origin) for picture in pictures])
+        if self._judge is None:
+            return
+        promise = {
+            fill: judged.merit + LIKENESS * judged.likeness - STRAYING * _straying(fill.pixels, guide, window)
+            for fill, judged in zip(fills, self._judge.fills(fills), strict=True)
+        }
+        best = max(fills, key=promise.__getitem__)
+        if is_first or self._beats_leader(best, CLEARLY):
+            self._lead_with(best)
 
     def offer(self, drawn: Fill) -> None:
         """Enter a network's picture as it is."""
-        (self._drawn,) = self._add([drawn])
-        if self._judge:
-            self._enter(drawn)
+        self._drawn = drawn
+        self._fills.append(drawn)
+        if self._judge and self._beats_leader(drawn, CLEARLY / 2):  # it had a single try
+            self._lead_with(drawn)
 
-    def try_harder(self, lay_out: LayOut | None) -> None:
-        """Other guides, one after another, for as long as the leader is doubtful."""
-        window, size = self.gap.window, size_of(self.gap.window.labels)
-        if (drawn := self._drawn) and self._merit(drawn) > self._merit(self._fills[0]) - CLEARLY:
-            guide = window.filled(reframed(drawn.pixels, drawn.window, self.gap.box, size))
-            self.follow(guide, "copied from the photo, following the inpainting network", SHARPENERS)
-        if self.doubt and lay_out and (wide := widened(window)).visible.any():
-            self.follow(
-                window.filled(lay_out(wide)), "copied from the photo, following a wider layout", SHARPENERS
+    def retries(self, lay_out: LayOut | None) -> Iterator[Callable[[], None]]:
+        """Ways to try again, the likeliest to help first. Each is worked out when its turn comes."""
+        window, mosaics = self.gap.window, (SMALL_PIECES, LARGE_PIECES)
+        if self._drawn and self._beats_leader(self._drawn, -CLEARLY):
+            guide = window.filled(self._in_window(self._drawn))
+            yield partial(self.follow, guide, f"{COPIED}, following the network", (PATCHES, SMALL_PIECES))
+        if lay_out and (wide := widened(window)).visible.any():
+            yield partial(
+                self.follow, window.filled(lay_out(wide)), f"{COPIED}, following a wider layout", mosaics
             )
-        if self.doubt:
-            self.follow(in_rows(window), "copied from the photo, in level bands", SHARPENERS)
-        if self.doubt and (part := self._bad_part()):
-            guide = lay_out(part) if lay_out else part.pixels
-            self.follow(guide, f"{self._fills[0].origin}, with a part filled again", SHARPENERS, part)
+        yield partial(self.follow, in_rows(window), f"{COPIED}, in level bands", mosaics)
+        if part := self._bad_part():
+            guide, origin = lay_out(part) if lay_out else part.pixels, self._fills[0].origin
+            yield partial(
+                self.follow, guide, f"{origin}, with a part filled again", (PATCHES, LARGE_PIECES), part
+            )
 
     def _bad_part(self) -> Window | None:
         """The leader as a photo, with a hole where the judge doubts it most."""
-        leader, window = self._fills[0], self.gap.window
-        judged, size = self._judgement(leader), size_of(window.labels)
-        doubt = reframed(blur(judged.doubt, 1), judged.box, self.gap.box, size)
-        worst = pieces(window.hole & (doubt > np.quantile(doubt[window.hole], 1 - BAD_PART)), 1)
-        if not worst:
+        window, judged = self.gap.window, self._judgement(self._fills[0])
+        doubt = reframed(blur(judged.doubt, 1), judged.box, self.gap.box, size_of(window.labels))
+        if not (worst := pieces(window.hole & (doubt > np.quantile(doubt[window.hole], 1 - BAD_PART)), 1)):
             return None
         bad = grow(worst[0], 0.05 * math.sqrt(area(worst[0]))) & window.hole
-        return window.mended(reframed(leader.pixels, leader.window, self.gap.box, size)).with_hole(bad)
+        return window.mended(self._in_window(self._fills[0])).with_hole(bad)
 
-    def _add(self, fills: list[Fill]) -> list[Fill]:
-        self._fills += fills
-        if self._judge:
-            self._judge.fills(fills)  # in one batch; it remembers them
-        return fills
+    def _in_window(self, fill: Fill) -> Pixels:
+        return reframed(fill.pixels, fill.window, self.gap.box, size_of(self.gap.window.labels))
 
-    def _enter(self, fill: Fill, *, is_first: bool = False) -> None:
-        if is_first or self._merit(fill) > self._merit(self._fills[0]) + CLEARLY:
-            self._fills.remove(fill)
-            self._fills.insert(0, fill)
+    def _beats_leader(self, fill: Fill, by: float) -> bool:
+        return self._merit(fill) > self._merit(self._fills[0]) + by
+
+    def _lead_with(self, fill: Fill) -> None:
+        self._fills.remove(fill)
+        self._fills.insert(0, fill)
 
     def _merit(self, fill: Fill) -> float:
         return self._judgement(fill).merit
@@ -110,3 +113,8 @@ class Search:
     def _judgement(self, fill: Fill) -> Judgement:
         assert self._judge is not None
         return self._judge.fills([fill])[0]
+
+
+def _straying(picture: Pixels, guide: Pixels, window: Window) -> float:
+    """The root mean square of their broad difference in the hole."""
+    return math.sqrt(np.square(blur(picture - guide.astype(np.float32), 3)[window.hole]).mean())

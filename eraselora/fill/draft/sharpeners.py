@@ -13,11 +13,10 @@ from eraselora.values.scene import Pixels, Region
 Sharpener = Callable[[Window, Pixels, int], Pixels]  # takes a guide and a seed
 
 # From the closest to the guide to the freest. Patches suit rooms and streets, and large pieces texture.
-SHARPENERS: Sequence[Sharpener] = (
-    Patches(layout_weight=1, pull=1, depth=8, nearness=5),
-    Mosaic(across=56, pieces=32, cell=14, seam_weight=0.8, tone_sigma=5, pull=1),
-    Mosaic(across=48, pieces=28, cell=18, seam_weight=3, tone_sigma=16, pull=0.5),
-)
+PATCHES = Patches(layout_weight=1, pull=1, depth=8, nearness=5)
+SMALL_PIECES = Mosaic(across=56, pieces=32, cell=14, seam_weight=0.8, tone_sigma=5, pull=1)
+LARGE_PIECES = Mosaic(across=48, pieces=28, cell=18, seam_weight=3, tone_sigma=16, pull=0.5)
+SHARPENERS: Sequence[Sharpener] = PATCHES, SMALL_PIECES, LARGE_PIECES
 WITHOUT_A_LAYOUT = Mosaic(across=48, pieces=24, cell=10, seam_weight=5, tone_sigma=24, pull=0.2)
 FOR_MARKS = Patches(layout_weight=1, pull=1, depth=4, nearness=20)
 

@@ -1,7 +1,9 @@
 """What the critic learns from: a random hole in a photo, filled in good and bad ways."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.random import Generator
 
 from eraselora.compose.canvas import Canvas
 from eraselora.fill.draft.gaps import Gap, find_gaps
-from eraselora.fill.draft.layout import LayoutModel
+from eraselora.fill.draft.layout import VIEWS, LayoutModel
 from eraselora.fill.draft.sharpeners import SHARPENERS, WITHOUT_A_LAYOUT
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.resize import Size, resize, size_of
@@ -40,18 +42,21 @@ def fill_random_hole(
     (gap,) = find_gaps(canvas)
     window, seed = gap.window, int(random.integers(2**31))
     truth = resize(photo[gap.box.slices], size := size_of(window.labels))
-    guide = layout.lay_out(window, views=2) if layout else window.pixels
+    guide = layout.lay_out(window, VIEWS) if layout else window.pixels
     nonsense = resize(stranger, size), random.integers(0, 256, truth.shape), random.integers(0, 256, 3)
-    contents = [
-        ("distorted", _distorted(truth, gap, random)),
-        ("blur", guide),
-        *(("fill", sharpen(window, guide, seed)) for sharpen in SHARPENERS),
-        ("fill", WITHOUT_A_LAYOUT(window, window.pixels, seed)),
-        ("clone", np.roll(truth, (random.uniform(0.2, 0.8, 2) * truth.shape[:2]).astype(int), (0, 1))),
-        ("nonsense", nonsense[random.integers(len(nonsense))]),
-    ]
+    sharpeners = [*SHARPENERS, WITHOUT_A_LAYOUT]
+    shift = (random.uniform(0.2, 0.8, 2) * truth.shape[:2]).astype(int)
     finish = random.random() < 0.5  # fills are ranked before they get their grain, and rated after
-    pasted = [canvas.paste([gap.fill(window.filled(content))], finish=finish) for _, content in contents]
+    with ThreadPoolExecutor() as pool:
+        contents = [
+            ("distorted", _distorted(truth, gap, random)),
+            ("blur", guide),
+            *(("fill", each) for each in pool.map(lambda sharpen: sharpen(window, guide, seed), sharpeners)),
+            ("clone", np.roll(truth, shift, (0, 1))),
+            ("nonsense", nonsense[random.integers(len(nonsense))]),
+        ]
+        fills = ([gap.fill(window.filled(content))] for _, content in contents)
+        pasted = list(pool.map(partial(canvas.paste, finish=finish), fills))
     close_up = CloseUp.around(gap.hole.opacity > 0, gap.hole.box, canvas.size)
     return FilledHole(
         close_up, ["truth", *(kind for kind, _ in contents)], [close_up.of(each) for each in (photo, *pasted)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from eraselora.formats.critic_head import CriticHead
-from eraselora.models.close_ups import Features, directions
+from eraselora.models.close_ups import Features, relative, unit
 from eraselora.models.critic import CriticFeatures
 from eraselora.research.critic.examples import WEIGHTS, FilledHole
 
@@ -20,14 +20,13 @@ def fit_head(encoder: CriticFeatures, mean: Features, holes: Iterable[FilledHole
     moments, fills = np.zeros((len(mean) + 2,) * 2), []
     for hole in holes:
         features, cover = encoder.features(hole.pictures), encoder.per_patch(hole.close_up.judged)
-        cover /= cover.sum()
-        patches = directions(features, mean)
+        weights, patches = cover / cover.sum(), unit(features - mean)
         errors = 1 - (patches * patches[0]).sum(axis=2, keepdims=True)
         rows = np.concatenate([features - mean, errors, np.ones_like(errors)], axis=2)
         for kind, each in zip(hole.kinds, rows, strict=True):
-            moments += WEIGHTS[kind] * (each.T * cover) @ each
+            moments += WEIGHTS[kind] * (each.T * weights) @ each
             if kind == "fill":
-                fills.append(cover @ each[:, :-2])
+                fills.append(weights @ relative(each[:, :-2], cover))
 
     moments /= moments[-1, -1]
     covariance = (moments - np.outer(moments[-1], moments[-1]))[:-1, :-1]

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from eraselora.compose.windows import Window
 from eraselora.imaging.interpolate import blur, blur_within
+from eraselora.imaging.plain import RIM
+from eraselora.imaging.shapes import ring
 from eraselora.values.scene import Pixels
 
 COARSEST = 4  # pixels: the blur that parts grain from picture
@@ -21,9 +23,11 @@ def with_grain(window: Window, fill: Pixels, thickness: float) -> Pixels:
         window, window.pixels - blur_within(window.pixels, window.visible, sigma), thickness
     )
     content = window.filled(fill).astype(np.float32)
-    usual, present = (
-        np.median(np.abs(each)) for each in (grain, (content - blur(content, sigma))[window.hole])
-    )
+    present = np.median(np.abs(content - blur(content, sigma))[window.hole])
+    # The strip may have strayed off the surface, as from a narrow panel, so the rim has a say too.
+    rim = ring(window.hole, RIM) & window.visible
+    on_rim = np.abs(window.pixels - blur_within(window.pixels, rim, sigma))[rim]
+    usual = min(np.median(np.abs(grain)), 2 * np.median(on_rim)) if rim.any() else 0
     if usual > present:
         content[window.hole] += math.sqrt(1 - (present / usual) ** 2) * grain.clip(
             -OUTLIER * usual, OUTLIER * usual

@@ -6,15 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from eraselora.models.close_ups import Features, PatchValues, unit
+from eraselora.models.close_ups import Features, PatchValues, typicality, unit
 
 # Each pair of likenesses is a ramp from "no" to "yes".
 LIKE_TARGET = 0.1, 0.3  # how much more a patch is like the target's kind than like anything else
 UNCHANGED = 0.7, 0.9  # to the patch that was in its place
 STANDS_OUT = 0.7, 0.5  # of one of the target's patches, to its nearest outside the hole
 IS_A_THING = 0.6, 0.45  # of the patches just outside the hole, to their nearest inside
-OUT_OF_PLACE = 0.5, 0.3  # to the most similar of the other patches
-COMMON = 12  # those are one in this many
+OUT_OF_PLACE = 0.5, 0.3  # to the rest of the close-up
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +35,7 @@ class Resemblance:
 
     def out_of_place(self, patches: Features) -> PatchValues:
         """From 0 to 1 for each patch. Leaves among leaves are in place, and a letter on a wall is not."""
-        likeness = np.sort(patches @ self._rest.T)
-        return _ramp(likeness[:, -1 - len(self._rest) // COMMON :].mean(axis=1), OUT_OF_PLACE)
+        return _ramp(typicality(patches, self._rest), OUT_OF_PLACE)
 
     def to_background(self, patches: Features) -> float:
         return float(unit(self.hole @ patches) @ unit(self.before[_most(self.clean)].mean(axis=0)))

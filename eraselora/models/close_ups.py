@@ -13,6 +13,7 @@ from eraselora.values.scene import Mask
 SIDE = 224
 CONTEXT = 1.3  # a close-up's side over its hole's
 SURROUNDINGS = 0.5  # how much of the score of a hole's surroundings is taken from its own
+COMMON = 12  # a patch is typical if one in this many of the others is like it
 Features = NDArray[np.float32]  # (patches, features), or a stack of those
 PatchValues = NDArray[np.float32]  # one for each patch, row by row
 
@@ -40,8 +41,17 @@ class CloseUp:
 
 def relative(features: Features, cover: PatchValues) -> Features:
     """Set against the patches outside the hole, so that a soft photo does not count against its fill."""
-    outside = cover <= cover.min() + 0.05
-    return features - SURROUNDINGS * features[outside].mean(axis=0)
+    return features - SURROUNDINGS * features[outside(cover)].mean(axis=0)
+
+
+def outside(cover: PatchValues) -> NDArray[np.bool_]:
+    """The patches that the hole hardly touches. There is always one."""
+    return cover <= cover.min() + 0.05
+
+
+def typicality(patches: Features, others: Features) -> PatchValues:
+    """Each unit vector's mean likeness to the most similar of the others."""
+    return np.sort(patches @ others.T)[:, -1 - len(others) // COMMON :].mean(axis=1)
 
 
 def unit(features: Features) -> Features:

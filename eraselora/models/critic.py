@@ -8,13 +8,15 @@ from scipy.special import expit
 
 from eraselora.formats.critic_head import CriticHead
 from eraselora.imaging.resize import resize
-from eraselora.models.close_ups import SIDE, Features, PatchValues, relative
+from eraselora.models.close_ups import SIDE, Features, PatchValues, outside, relative, typicality, unit
 from eraselora.models.loading import quick_precision
 from eraselora.models.patch_features import PatchFeatures
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
 
 LAYERS = 8  # of 12. Earlier ones see only texture, and later ones only what a thing is
+# A flaw is noticed less in a patch that is like its surroundings: log odds for each unit of typicality.
+BELONGING, USUAL_TYPICALITY = 6, 0.35
 
 
 class CriticFeatures(PatchFeatures):
@@ -47,4 +49,6 @@ class Critic(CriticFeatures):
 
     def realism(self, features: Features, cover: PatchValues) -> PatchValues:
         """From 0 to 1: how well each patch passes for a photograph. `cover` is the hole's share of each."""
-        return expit(relative(features - self.head.mean, cover) @ self.head.weight + self.head.bias)
+        patches = unit(centred := features - self.head.mean)
+        belonging = BELONGING * (typicality(patches, patches[outside(cover)]) - USUAL_TYPICALITY)
+        return expit(relative(centred, cover) @ self.head.weight + self.head.bias + belonging)

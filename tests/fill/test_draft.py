@@ -67,9 +67,10 @@ def test_no_pixel_of_the_target_or_an_excluded_object_reaches_a_model_a_source_o
     assert len(losses) == adaptation.STEPS
     assert first_losses == losses
     assert np.array_equal(first_fills, fills)
-    (first_image, _), (image, mask) = given
-    assert np.array_equal(first_image, image)
-    assert mask.mean() > 1.5 * scene.mask.mean()  # the excluded objects are hole to it too
+    first_given, then_given = given[: len(given) // 2], given[len(given) // 2 :]
+    for (first_image, _), (image, _) in zip(first_given, then_given, strict=True):
+        assert np.array_equal(first_image, image)
+    assert given[0][1].mean() > 1.5 * scene.mask.mean()  # the excluded objects are hole to it too
 
 
 def test_only_tokens_of_visible_background_enter_the_encoder(eraser, scene):

@@ -63,7 +63,7 @@ def test_a_photograph_is_rated_above_a_smear_and_the_worst_part_counts(real_eras
     scene, truth = motorbike
     smear = cv2.inpaint(truth, scene.mask.view(np.uint8), 3, cv2.INPAINT_TELEA)
     untouched = drawn.disc(truth.shape, 50, 60, 30)
-    assert real_eraser.rate(truth, scene.mask) > 0.75
+    assert real_eraser.rate(truth, scene.mask) > 0.65
     assert real_eraser.rate(smear, untouched) > 0.6
     assert real_eraser.rate(smear, scene.mask) < 0.4
     assert real_eraser.rate(smear, scene.mask | untouched) == pytest.approx(

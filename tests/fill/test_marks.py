@@ -121,7 +121,7 @@ def test_text_of_any_size_leaves_a_flat_panel_and_the_lines_beside_it_as_they_we
     box = Box.around(strength > 0)
     truth[box.top - 8 : box.top - 5, ::3] = truth[box.bottom + 5 : box.bottom + 8, ::3] = 60
     photo = (truth * (1 - strength[..., None] / 300)).round().astype(np.uint8)
-    mask = drawn.block(truth.shape, *box) if marked == "its box" else grow(strength > 60, 1)
+    mask = drawn.block(truth.shape, *box) if marked == "its box" else strength > 0
     assert np.array_equal(offline.eraser().erase(Scene(Photo(photo), mask)).pixels, truth)
 
 

@@ -22,7 +22,7 @@ SURE = 0.65  # a merit that ends the search
 CLEARLY = 0.06  # how far a later entry must beat the leader: of many tries, one scores well by luck
 # These two favour a copy that follows its guide, so they choose only among the fills of one guide.
 LIKENESS = 0.8
-STRAYING = 0.008  # for each grey level
+STRAYING = 0.007  # for each grey level
 BAD_PART = 0.4  # of the hole
 COPIED = "copied from the photo"
 

@@ -16,7 +16,8 @@ Sharpener = Callable[[Window, Pixels, int], Pixels]  # takes a guide and a seed
 PATCHES = Patches(layout_weight=1, pull=1, depth=8, nearness=5)
 SMALL_PIECES = Mosaic(across=56, pieces=32, cell=14, seam_weight=0.8, tone_sigma=5, pull=1)
 LARGE_PIECES = Mosaic(across=48, pieces=28, cell=18, seam_weight=3, tone_sigma=16, pull=0.5)
-SHARPENERS: Sequence[Sharpener] = PATCHES, SMALL_PIECES, LARGE_PIECES
+FREE_PIECES = Mosaic(across=40, pieces=24, cell=20, seam_weight=5, tone_sigma=24, pull=0.2)
+SHARPENERS: Sequence[Sharpener] = PATCHES, SMALL_PIECES, FREE_PIECES  # for the first layout
 WITHOUT_A_LAYOUT = Mosaic(across=48, pieces=24, cell=10, seam_weight=5, tone_sigma=24, pull=0.2)
 FOR_MARKS = Patches(layout_weight=1, pull=1, depth=4, nearness=20)
 

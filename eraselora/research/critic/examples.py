@@ -12,7 +12,7 @@ from numpy.random import Generator
 from eraselora.compose.canvas import Canvas
 from eraselora.fill.draft.gaps import Gap, find_gaps
 from eraselora.fill.draft.layout import VIEWS, LayoutModel
-from eraselora.fill.draft.sharpeners import SHARPENERS, WITHOUT_A_LAYOUT
+from eraselora.fill.draft.sharpeners import LARGE_PIECES, PATCHES, SMALL_PIECES, WITHOUT_A_LAYOUT
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.resize import Size, resize, size_of
 from eraselora.imaging.shapes import distance_to, pieces, ring
@@ -44,7 +44,7 @@ def fill_random_hole(
     truth = resize(photo[gap.box.slices], size := size_of(window.labels))
     guide = layout.lay_out(window, VIEWS) if layout else window.pixels
     nonsense = resize(stranger, size), random.integers(0, 256, truth.shape), random.integers(0, 256, 3)
-    sharpeners = [*SHARPENERS, WITHOUT_A_LAYOUT]
+    sharpeners = PATCHES, SMALL_PIECES, LARGE_PIECES, WITHOUT_A_LAYOUT
     shift = (random.uniform(0.2, 0.8, 2) * truth.shape[:2]).astype(int)
     finish = random.random() < 0.5  # fills are ranked before they get their grain, and rated after
     with ThreadPoolExecutor() as pool:

@@ -14,7 +14,7 @@ from eraselora.imaging.shapes import area, ring, share
 from eraselora.values.scene import Pixels, Scene
 from eraselora.values.verdict import Verdict
 
-DOUBTFUL = 0.55  # a realism
+DOUBTFUL = 0.5  # a realism
 GROWN_BACK = 0.5  # of a hole
 LARGE_CHANGE = 0.02  # of the photo, and more than the mask's own area
 LEAST_CLEAN = 0.4  # of a hole's edge; the rest runs along other objects

@@ -238,7 +238,7 @@ class Eraser:
             filled = yield from engine.run(job)
         best, *others = filled.ranked
         pixels, ranker = canvas.paste(best), {"ranker": critic.name} if critic else {}
-        verdict, *verdicts = verdicts_on(job, scene, pixels, others)
+        verdict, *verdicts = verdicts_on(job, scene, pixels, filled.ranked)
         yield Result(
             pixels,
             canvas.changed,

@@ -1,7 +1,7 @@
 """Judging the fills of one hole, wherever they came from.
 
 The critic knows only whether pixels look photographed. A clone does, and so does the object grown back,
-so a patch that is either earns nothing.
+so neither earns anything.
 """
 
 from collections.abc import Sequence
@@ -25,8 +25,8 @@ from eraselora.values.scene import Mask, Pixels, Region, union
 if TYPE_CHECKING:
     from eraselora.models.critic import Critic
 
-SOURCE_SIDE = 320  # of the reduced window in which clones are looked for
-CLONE_SPOILS = 3  # times its own area
+SOURCE_SIDE = 640  # of the window in which clones are looked for. At half that, small print is missed
+CLONE_COST = 1.2  # for each patch; more would favour a blur over copied texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +78,8 @@ class Judge:
                 self._judged[fill] = self._judgement(features, self._copied(fill))
         return [self._judged[fill] for fill in fills]
 
-    def result(self, pixels: Pixels) -> Judgement:
-        """The hole in the finished photo."""
+    def pasted(self, pixels: Pixels) -> Judgement:
+        """The hole in a photo that has its fills already."""
         (features,) = self._critic.features([self._close_up.of(pixels)])
         return self._judgement(features, np.zeros_like(self._cover))
 
@@ -89,7 +89,7 @@ class Judge:
             self._critic.realism(features, self._cover),
         )
         regrown, cloned = self._resemblance.regrown(patches), copied * self._resemblance.out_of_place(patches)
-        merit = realism * (1 - regrown * self._canvas.exclusion) * (1 - CLONE_SPOILS * cloned)
+        merit = realism * (1 - regrown * self._canvas.exclusion) - CLONE_COST * cloned
         weights = self._cover / self._cover.sum()
         return Judgement(
             float(weights @ realism),

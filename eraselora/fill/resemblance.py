@@ -35,7 +35,7 @@ class Resemblance:
 
     def out_of_place(self, patches: Features) -> PatchValues:
         """From 0 to 1 for each patch. Leaves among leaves are in place, and a letter on a wall is not."""
-        return _ramp(typicality(patches, self._rest), OUT_OF_PLACE)
+        return _ramp(typicality(patches, self.before[_least(self.hole)]), OUT_OF_PLACE)
 
     def to_background(self, patches: Features) -> float:
         return float(unit(self.hole @ patches) @ unit(self.before[_most(self.clean)].mean(axis=0)))

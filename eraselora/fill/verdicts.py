@@ -25,26 +25,20 @@ PLACES = (
 )
 
 
-def verdicts_on(
-    job: Job, scene: Scene, pixels: Pixels, runners_up: Sequence[Sequence[Fill]]
-) -> list[Verdict]:
-    """On the finished photo, and then on each runner-up, which is not pasted until someone asks."""
+def verdicts_on(job: Job, scene: Scene, pixels: Pixels, ranked: Sequence[Sequence[Fill]]) -> list[Verdict]:
+    """One for each variant. `pixels` are the first's; the others fill thin marks and plain holes alike."""
     canvas, critic = job.canvas, job.models.critic
-    visible = [hole for hole in canvas.holes if critic and not _is_plain(pixels, hole)]
-    thin, solid = [hole for hole in visible if hole.thin], [hole for hole in visible if not hole.thin]
-    marks = [Judge(critic, canvas, joined(thin)).result(pixels)] if critic and thin else []
-    judgements = [[job.judges[hole].result(pixels) for hole in solid]] + [
-        [job.judges[fill.hole].fills([fill])[0] for fill in fills if fill.hole in solid]
-        for fills in runners_up
-    ]
+    judged = [hole for hole in canvas.holes if critic and not _is_plain(pixels, hole)]
+    thin, solid = [hole for hole in judged if hole.thin], {hole for hole in judged if not hole.thin}
+    marks = [Judge(critic, canvas, joined(thin)).pasted(pixels)] if critic and thin else []
     whatever_the_fill = [*_too_little_background(canvas), *_large_change(scene, canvas)]
-    return [
-        Verdict(
-            min((each.realism for each in holes + marks), default=1.0) if critic else None,
-            [*_faults(holes, marks, scene), *whatever_the_fill],
-        )
-        for holes in judgements
-    ]
+
+    def verdict(fills: Sequence[Fill]) -> Verdict:
+        holes = [job.judges[fill.hole].fills([fill])[0] for fill in fills if fill.hole in solid]
+        confidence = min((each.realism for each in holes + marks), default=1.0) if critic else None
+        return Verdict(confidence, [*_faults(holes, marks, scene), *whatever_the_fill])
+
+    return [verdict(fills) for fills in ranked]
 
 
 def _is_plain(pixels: Pixels, hole: Hole) -> bool:

@@ -45,7 +45,8 @@ class Published:
             return Path(hf_hub_download(self.repository, self.file, revision=self.revision))
         except Exception as error:  # the Hub's own errors, and those of whichever HTTP client it uses
             raise EraseError(
-                f"{self.title} could not be downloaded from {self.repository}; check your connection."
+                f"{self.title} could not be downloaded from {self.repository}; check the connection, "
+                "or give --inpainter an .onnx file or none."
             ) from error
 
 
@@ -95,7 +96,7 @@ class Unavailable:
 
     @property
     def note(self) -> str:
-        return f"No inpainting network ran, so the fill only copies from the photo. {self.reason}"
+        return f"There is no inpainting network, so fills only copy from the photo. {self.reason}"
 
 
 def load_inpainter(choice: str | Inpaint) -> Inpainter | Unavailable:
@@ -109,7 +110,9 @@ def load_inpainter(choice: str | Inpaint) -> Inpainter | Unavailable:
             return Unavailable(str(error))
     path = NETWORKS[choice].fetch() if choice in NETWORKS else Path(choice)
     if not path.is_file():
-        raise EraseError(f"There is no inpainter {choice}; name {', '.join(NETWORKS)} or an .onnx file.")
+        raise EraseError(
+            f"There is no inpainter {choice}; name {', '.join(NETWORKS)}, an .onnx file or none."
+        )
     return Inpainter(choice, OnnxNetwork(path))
 
 

@@ -12,4 +12,4 @@ class Verdict:
     def headline(self) -> str:
         if self.confidence is None:
             return "Look it over" if self.check else "Not rated"
-        return f"{'Look it over' if self.check else 'Looks right'} (confidence {self.confidence:.2f})"
+        return f"{'Look it over' if self.check else 'Looks right'} (confidence {self.confidence:.2f} of 1)"

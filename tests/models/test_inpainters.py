@@ -144,7 +144,7 @@ def test_without_the_default_the_erase_goes_on_and_says_so(hub_at, monkeypatch, 
     assert np.array_equal(result.pixels, offline.eraser().erase(scene).pixels)
     assert "inpainter" not in result.models
     assert "MI-GAN could not be downloaded" in result.notes[0]
-    assert "inpainter: auto: left out. No inpainting network ran" in capsys.readouterr().out
+    assert "inpainter: auto: left out. There is no inpainting network" in capsys.readouterr().out
 
 
 @pytest.mark.models

@@ -26,6 +26,8 @@ PHOTO_SIDE, LEAST_SIDE = 640, 64
 def run(arguments: Namespace) -> None:
     check_number("holes", arguments.holes, 1, 10**6)
     check_number("seed", arguments.seed, 0, MAX_SEED)
+    if not arguments.photos.is_dir():
+        raise EraseError(f"There is no folder {arguments.photos}; check the path.")
     if not (paths := pictures_in(arguments.photos)):
         raise EraseError(f"There are no photos in {arguments.photos}; name the folder that holds them.")
     files.check_output(arguments.output, paths)

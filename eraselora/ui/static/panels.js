@@ -127,7 +127,7 @@ function html(fragment) {
 
 function verdict({ headline, check } = {}) {
     if (!headline) return null;
-    const advice = "Try another fill, or brush the part that looks wrong and redo it.";
+    const advice = "If something looks wrong, choose another fill, or brush that part and redo it.";
     const reasons = check.length ? [...check, advice] : [];
     return make("div", { className: check.length ? "doubtful" : "" }, make("b", {}, headline), ...reasons.map((text) => make("p", {}, text)));
 }

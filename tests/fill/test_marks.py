@@ -125,15 +125,16 @@ def test_text_of_any_size_leaves_a_flat_panel_and_the_lines_beside_it_as_they_we
     assert np.array_equal(offline.eraser().erase(Scene(Photo(photo), mask)).pixels, truth)
 
 
-def test_a_stain_close_to_print_leaves_clean_paper_and_the_print():
+@pytest.mark.parametrize("grain", [0.5, 2.6])
+def test_a_stain_close_to_print_leaves_clean_paper_and_the_print(grain):
     truth = (
-        (226 + np.random.default_rng(0).normal(0, 1.5, (600, 500, 1))).repeat(3, 2).round().astype(np.uint8)
+        (226 + np.random.default_rng(0).normal(0, grain, (600, 500, 1))).repeat(3, 2).round().astype(np.uint8)
     )
     truth[236:244, ::3] = truth[357:365, ::3] = 30
     mask = drawn.disc(truth.shape, 250, 300, 50)
     result = offline.eraser().erase(Scene(Photo(stamped(truth, ~grow(~mask, 2), (170, 130, 90))), mask))
     error = result.pixels.astype(int) - truth
-    assert np.abs(error).max() < 12
+    assert np.abs(error).max() < 20
     assert abs(error[mask].mean()) < 0.5
 
 

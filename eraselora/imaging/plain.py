@@ -10,8 +10,8 @@ from eraselora.values.scene import Mask, Pixels
 
 RIM = 2  # pixels
 PLAIN, DISTINCT = 2.5, 20  # grey levels
-# Faint grain, such as paper's, is plain too. Its peaks are a few times its median, and an edge's far more.
-FAINT_GRAIN, GRAIN_PEAK = 0.9, 5
+# Faint grain, such as paper's, is plain too. It is measured between neighbours, where mottling hardly shows.
+FAINT_GRAIN, GRAIN_PEAK = 1.5, 3  # grey levels, and how many times that it may reach after a slight blur
 LEAST_FIGURE = 0.02  # of a mask
 
 
@@ -33,8 +33,10 @@ def is_plain(pixels: Pixels, mask: Mask) -> bool:
 
 def _is_even(pixels: Pixels, within: Mask) -> bool:
     fine, coarse = (blur_within(pixels, within, sigma) for sigma in (0.8, 5))
-    usual, most = np.quantile(np.abs(fine - coarse).max(axis=2)[within], [0.5, 0.995])
-    return bool(most <= max(PLAIN, GRAIN_PEAK * min(usual, FAINT_GRAIN)))
+    grain = min(np.median(np.abs(pixels - fine).max(axis=2)[within]), FAINT_GRAIN)
+    return bool(
+        np.quantile(np.abs(fine - coarse).max(axis=2)[within], 0.995) <= max(PLAIN, GRAIN_PEAK * grain)
+    )
 
 
 def encloses_figure(pixels: Pixels, mask: Mask) -> bool:

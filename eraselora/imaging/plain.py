@@ -11,7 +11,7 @@ from eraselora.values.scene import Mask, Pixels
 RIM = 2  # pixels
 PLAIN, DISTINCT = 2.5, 20  # grey levels
 # Faint grain, such as paper's, is plain too. It is measured between neighbours, where mottling hardly shows.
-FAINT_GRAIN, GRAIN_PEAK = 1.5, 3  # grey levels, and how many times that it may reach after a slight blur
+FAINT_GRAIN, GRAIN_PEAK = 1.6, 3  # grey levels, and how many times that it may reach after a slight blur
 LEAST_FIGURE = 0.02  # of a mask
 
 
@@ -33,10 +33,9 @@ def is_plain(pixels: Pixels, mask: Mask) -> bool:
 
 def _is_even(pixels: Pixels, within: Mask) -> bool:
     fine, coarse = (blur_within(pixels, within, sigma) for sigma in (0.8, 5))
-    grain = min(np.median(np.abs(pixels - fine).max(axis=2)[within]), FAINT_GRAIN)
-    return bool(
-        np.quantile(np.abs(fine - coarse).max(axis=2)[within], 0.995) <= max(PLAIN, GRAIN_PEAK * grain)
-    )
+    grain = np.median(np.abs(pixels - fine).max(axis=2)[within])
+    allowed = max(PLAIN, GRAIN_PEAK * grain) if grain <= FAINT_GRAIN else PLAIN  # beyond that it is texture
+    return bool(np.quantile(np.abs(fine - coarse).max(axis=2)[within], 0.995) <= allowed)
 
 
 def encloses_figure(pixels: Pixels, mask: Mask) -> bool:

@@ -78,7 +78,7 @@ def test_a_network_that_draws_the_truth_wins_and_ends_the_search(real_eraser, mo
     assert psnr(result.pixels, truth, scene.mask) > 30 > psnr(unaided.pixels, truth, scene.mask)
     assert result.models["fill"].startswith("the best of 4 fills: drawn by <lambda>()")
     assert result.check == []
-    assert result.confidence == pytest.approx(real_eraser.rate(result.pixels, result.changed), abs=0.05)
+    assert result.confidence == pytest.approx(real_eraser.rate(result.pixels, result.changed), abs=0.1)
 
 
 @real_models

@@ -100,7 +100,8 @@ class Analyst:
             for each in find_look_alikes(photo, largest, known, self.locator.segmenter)
         ]
         # Paving is like the pattern that is marked on it, but it is the ground and not another of them.
-        return [each for each in found if not is_behind(each, border_of(largest))]
+        own_border = border_of(largest)
+        return [each for each in found if not is_behind(each, own_border)]
 
     def _surfaces(self, evidence: Evidence, clean: Mask, tags: Tags, parts: Partition) -> list[Instance]:
         """Where each background tag lies. If the reasoner gave none, they are the surveyed surfaces."""

@@ -31,7 +31,7 @@ CLONE_COST = 1.2  # for each patch; more would favour a blur over copied texture
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """All the numbers run from 0 to 1, and are means over the hole."""
+    """Realism and regrown are means over the hole, from 0 to 1. Clones can take the merit below 0."""
 
     realism: float  # how well it passes for a photograph
     regrown: float  # how much of it looks like the target

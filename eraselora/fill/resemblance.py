@@ -41,12 +41,16 @@ class Resemblance:
         return float(unit(self.hole @ patches) @ unit(self.before[_most(self.clean)].mean(axis=0)))
 
     @cached_property
+    def _kin_cover(self) -> PatchValues:
+        return np.maximum(self.hole, self.look_alikes)
+
+    @cached_property
     def _kin(self) -> Features:
-        return self.before[_most(np.maximum(self.hole, self.look_alikes))]
+        return self.before[_most(self._kin_cover)]
 
     @cached_property
     def _rest(self) -> Features:
-        return self.before[_least(np.maximum(self.hole, self.look_alikes))]
+        return self.before[_least(self._kin_cover)]
 
     @cached_property
     def _standing_out(self) -> PatchValues:
@@ -57,7 +61,7 @@ class Resemblance:
         """0 if what surrounds the hole ran on inside it. Then the right fill does resemble what was there."""
         inside, side = _most(self.hole), round(len(self.hole) ** 0.5)
         near = maximum_filter(inside.reshape(side, side), 5).ravel()
-        beside = self.before[near & _least(np.maximum(self.hole, self.look_alikes))]
+        beside = self.before[near & _least(self._kin_cover)]
         return float(_ramp(_nearest(beside, self.before[inside]).mean(), IS_A_THING)) if len(beside) else 1
 
 

@@ -46,7 +46,7 @@ def fill_random_hole(
     nonsense = resize(stranger, size), random.integers(0, 256, truth.shape), random.integers(0, 256, 3)
     sharpeners = PATCHES, SMALL_PIECES, LARGE_PIECES, WITHOUT_A_LAYOUT
     shift = (random.uniform(0.2, 0.8, 2) * truth.shape[:2]).astype(int)
-    finish = random.random() < 0.5  # fills are ranked before they get their grain, and rated after
+    finish = random.random() < 0.5  # the ranking sees fills without their grain, and `rate` with it
     with ThreadPoolExecutor() as pool:
         contents = [
             ("distorted", _distorted(truth, gap, random)),

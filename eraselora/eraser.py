@@ -30,7 +30,7 @@ from eraselora.result import Result, RunnerUp
 from eraselora.values.errors import EraseError
 from eraselora.values.plans import Plan, plan_for
 from eraselora.values.progress import Progress
-from eraselora.values.scene import Mask, Photo, Pixels, Scene, union
+from eraselora.values.scene import Mask, Photo, Pixels, Scene, SourceType, union
 from eraselora.values.settings import (
     CRITIC,
     MAX_SEED,
@@ -238,10 +238,11 @@ class Eraser:
             filled = yield from engine.run(job)
         best, *others = filled.ranked
         pixels, ranker = canvas.paste(best), {"ranker": critic.name} if critic else {}
+        source_type = SourceType.PARTLY_GENERATED if filled.generative else SourceType.EDITED
         verdict, *verdicts = verdicts_on(job, scene, pixels, filled.ranked)
         yield Result(
-            pixels,
-            canvas.changed,
+            canvas.turned_back(pixels),
+            canvas.turned_back(canvas.changed),
             scene.photo,
             scene.models | ranker | filled.models | ({"plan": str(self.plan)} if self.plan else {}),
             scene.notes + filled.notes,
@@ -249,10 +250,11 @@ class Eraser:
             filled.adapter,
             best,
             [
-                RunnerUp(partial(canvas.paste, fills), each)
+                RunnerUp(partial(canvas.result_of, fills), each)
                 for fills, each in zip(others, verdicts, strict=True)
             ],
             verdict,
+            source_type if recipe.source_type else SourceType.UNSTATED,
         )
 
     def rate(self, picture: Picture | Photo, mask: Picture) -> float:

@@ -13,9 +13,9 @@ from eraselora.formats import files
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.photos import write
 from eraselora.formats.photos.captions import Audience
-from eraselora.formats.photos.samples import refilled_alpha
+from eraselora.imaging.planes import filled_alpha
 from eraselora.imaging.resize import PROXY_SIDE
-from eraselora.values.scene import Mask, Photo, Pixels
+from eraselora.values.scene import Mask, Photo, Pixels, SourceType
 from eraselora.values.verdict import Verdict
 
 
@@ -41,6 +41,11 @@ class Result:
     fills: Sequence[Fill] = field(default=(), repr=False)  # that were pasted
     runners_up: Sequence[RunnerUp] = field(default=(), repr=False)
     verdict: Verdict = field(default_factory=Verdict)
+    source_type: SourceType = SourceType.UNSTATED  # what its file is to say of this edit
+
+    @classmethod
+    def unchanged(cls, photo: Photo) -> "Result":
+        return cls(photo.rgb, np.zeros(photo.rgb.shape[:2], bool), photo, {}, [])
 
     @property
     def confidence(self) -> float | None:
@@ -56,7 +61,9 @@ class Result:
     def variants(self) -> list["Result"]:
         """The fills that were ranked, best first. The first has this result's own pixels."""
         others = (
-            replace(self, pixels=each.paste(), fills=(), runners_up=(), verdict=each.verdict)
+            replace(
+                self, pixels=each.paste(), fills=(), runners_up=(), verdict=each.verdict, notes=[*self.notes]
+            )
             for each in self.runners_up
         )
         return [replace(self, runners_up=()), *others]
@@ -65,30 +72,49 @@ class Result:
     def image(self) -> Image.Image:
         """RGB, or RGBA if the photo has transparency."""
         image = Image.fromarray(self.pixels)
-        if (alpha := self._alpha()) is not None:
-            image.putalpha(Image.fromarray(alpha))
+        if self.alpha is not None:
+            image.putalpha(Image.fromarray(self.alpha))
         if profile := write.colour_profile(self.original):
             image.info["icc_profile"] = profile
         return image
 
-    def as_photo(self) -> Photo:
-        """The same pixels in a PNG, which loses nothing and is safe to hand to anyone."""
-        return Photo(self.pixels, self.for_the_web("PNG")[0], self._alpha(), write.own_format(self.original))
+    def as_photo(self, audience: Audience = Audience.ANYONE) -> Photo:
+        """The same pixels in a PNG, which loses nothing and is by default safe to hand to anyone."""
+        return replace(
+            self._photo(), file=self.encode("PNG", audience), format=write.own_format(self.original)
+        )
 
     def for_the_web(self, format: str | None = None) -> tuple[bytes, str]:
         """A file's content and suffix. It says neither where the photo was taken nor whose it is."""
-        content = write.encode(self.original, self.pixels, self.changed, format, Audience.ANYONE)
-        return content, write.SUFFIXES[format or write.own_format(self.original)]
+        return self.encode(format, Audience.ANYONE), write.SUFFIXES[format or write.own_format(self.original)]
 
     def save(self, path: files.PathLike, *, gps: bool = True) -> None:
-        """Write the format that the name asks for, with the photo's profile, EXIF, alpha and depth."""
+        """Write the format that the name asks for, with all of the photo that it can hold.
+
+        What it cannot is added to `notes`.
+        """
         files.check_output(path, self.sources)
-        format, audience = write.format_of(path), Audience.OWNER if gps else Audience.FRIENDS
-        files.write_bytes(path, write.encode(self.original, self.pixels, self.changed, format, audience))
+        format = write.format_of(path)
+        files.write_bytes(path, self.encode(format, Audience.OWNER if gps else Audience.FRIENDS))
+        self.notes.extend(note for note in self.left_out(format) if note not in self.notes)
+
+    def encode(self, format: str | None, audience: Audience) -> bytes:
+        """A file's content, by default in the photo's own format."""
+        return write.encode(self._labelled(), self.pixels, self.changed, format, audience)
+
+    def left_out(self, format: str | None = None) -> list[str]:
+        return write.left_out(self._labelled(), format)
 
     def _repr_png_(self) -> bytes:
         """For a notebook."""
-        return write.bare_png(Photo(self.pixels, self.original.file, self._alpha()), PROXY_SIDE)
+        return write.bare_png(self._photo(), PROXY_SIDE)
 
-    def _alpha(self) -> np.ndarray | None:
-        return None if self.original.alpha is None else refilled_alpha(self.original.alpha, self.changed)
+    def _labelled(self) -> Photo:
+        return replace(self.original, source_type=max(self.original.source_type, self.source_type))
+
+    def _photo(self) -> Photo:
+        return replace(self._labelled(), rgb=self.pixels, alpha=self.alpha)
+
+    @cached_property
+    def alpha(self) -> np.ndarray | None:
+        return None if self.original.alpha is None else filled_alpha(self.original.alpha, self.changed)

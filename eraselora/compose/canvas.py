@@ -13,6 +13,7 @@ from eraselora.analyse.kinds import kind, kinds
 from eraselora.compose.finish import finished
 from eraselora.compose.grain import with_grain
 from eraselora.compose.holes import Hole, find_holes
+from eraselora.compose.panorama import best_turn, level_seam, rolled, turned_scene
 from eraselora.compose.relighting import relight
 from eraselora.compose.windows import Window, find_support
 from eraselora.imaging.resize import Size, proxy, resize, resize_labels, resize_mask, size_of
@@ -39,7 +40,10 @@ class Fill:
 
 
 class Canvas:
-    """In its `labels`, the target is everything that may change."""
+    """In its `labels`, the target is everything that may change.
+
+    A 360° photo lies on it moved right by `turn` columns; for any other that is None.
+    """
 
     def __init__(
         self,
@@ -53,13 +57,15 @@ class Canvas:
         look_alikes: Sequence[Mask] = (),
         others: Sequence[Mask] = (),
         unwanted: Sequence[Mask] = (),
+        transparent: Mask | None = None,
+        turn: int | None = None,
     ) -> None:
         """`relit` has been changed already; `stubborn` is to be filled too, but needs no growth.
 
         `look_alikes` and `others` are the non-targets of the target's kind and of other kinds, at any size.
-        `unwanted` surfaces may be changed, but are never copied from.
+        `unwanted` surfaces and `transparent` pixels may be changed, but are never copied from.
         """
-        self.photo, self.size, self._relit = photo, size_of(photo), relit
+        self.photo, self.size, self._relit, self.turn = photo, size_of(photo), relit, turn
         self._look_alikes, self._others, self.exclusion = look_alikes, others, exclusion
         nothing = np.zeros(labels.shape, bool)
         thin = thin_pieces(labels == Region.TARGET.value) if thin_marks else nothing
@@ -69,12 +75,32 @@ class Canvas:
             self.labels[resize_mask(grow(surface, 2), self.size)] = Region.NON_TARGET
         for hole in self.holes:
             self.labels[hole.box.slices][hole.opacity > 0] = Region.TARGET
+        if transparent is not None:
+            self._cut_out(transparent)
         if self.labels.max() < Region.BACKGROUND:
             raise EraseError("No clean background is left; shrink the mask or exclude fewer objects.")
+
+    def _cut_out(self, transparent: Mask) -> None:
+        around = [transparent[hole.box.slices][hole.opacity == 0] for hole in self.holes]
+        if all(each.all() for each in around):  # the fills will be transparent too
+            return
+        for hole in self.holes:  # an unseen colour must not be blended into what may now show
+            hole.opacity[transparent[hole.box.slices] & (hole.opacity > 0)] = 255
+        if any(each.any() for each in around):
+            # The background is gone here, so whatever a hole hides is part of the objects around it.
+            for each in self._others:
+                objects = resize_mask(each, self.size) & (self.labels == Region.NON_TARGET.value)
+                self.labels[objects] = Region.BACKGROUND
+            self._others = ()
+        clean = self.labels == Region.BACKGROUND.value
+        if (clean & ~transparent).any():
+            self.labels[clean & transparent] = Region.NON_TARGET
 
     @classmethod
     def of(cls, scene: Scene, recipe: Recipe) -> Self:
         """With the mask completed and the shadow relit, unless the recipe says otherwise."""
+        turn = best_turn(scene) if scene.photo.wraps else None
+        scene = turned_scene(scene, turn or 0)
         photo, labels, relit, stubborn = scene.photo.rgb, scene.labels, None, np.zeros_like(scene.mask)
 
         def on_background(addition: Mask) -> Mask:
@@ -96,6 +122,8 @@ class Canvas:
             look_alikes=[each.mask for each in scene.excluded if kind(each.tag) in own],
             others=[each.mask for each in scene.excluded if kind(each.tag) not in own],
             unwanted=[each.mask for each in scene.switched_off],
+            transparent=None if scene.photo.alpha is None else scene.photo.alpha == 0,
+            turn=turn,
         )
 
     @property
@@ -157,7 +185,19 @@ class Canvas:
                 content = resize(fill.pixels, fill.window.size)[box.slices]
             opacity, photo = hole.opacity / np.float32(255), pasted[hole.box.slices]
             photo[:] = cv2.blendLinear(content, photo, opacity, 1 - opacity)
+        if self.turn is not None:
+            level_seam(pasted, self.changed)
         return pasted
+
+    def turned(self, array: np.ndarray) -> np.ndarray:
+        """From a picture or a mask of the photo, at any size, to one of the canvas."""
+        return rolled(array, self.turn / self.size[0]) if self.turn else array
+
+    def turned_back(self, array: np.ndarray) -> np.ndarray:
+        return rolled(array, -self.turn / self.size[0]) if self.turn else array
+
+    def result_of(self, fills: Sequence[Fill]) -> Pixels:
+        return self.turned_back(self.paste(fills))
 
     def preview(self, fills: Sequence[Fill]) -> Image.Image:
         """What `paste` would give, reduced, at a cost that does not depend on the photo's size."""
@@ -167,7 +207,7 @@ class Canvas:
             box, window = fill.hole.box.scaled(*scale), fill.window.scaled(*scale)
             content = Image.fromarray(resize(fill.pixels, window.size)).crop(box.inside(window))
             preview.paste(content, box[:2], Image.fromarray(resize(fill.hole.opacity, box.size)))
-        return preview
+        return Image.fromarray(self.turned_back(np.asarray(preview)))
 
     @cached_property
     def _small(self) -> Pixels:

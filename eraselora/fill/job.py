@@ -61,6 +61,7 @@ class Filled:
     models: dict[str, str]  # what ran, by role
     notes: list[str] = field(default_factory=list)
     adapter: Adapter | None = None  # if one was trained
+    generative: bool = True  # a trained model drew the fills, or what they follow
 
 
 Filling = Generator[Progress, None, Filled]

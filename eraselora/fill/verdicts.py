@@ -9,7 +9,7 @@ from eraselora.compose.holes import Hole, joined
 from eraselora.fill.job import Job
 from eraselora.fill.judging import Judge, Judgement
 from eraselora.imaging.plain import RIM, is_plain
-from eraselora.imaging.resize import Size, fitted, size_of
+from eraselora.imaging.resize import fitted, size_of
 from eraselora.imaging.shapes import area, ring, share
 from eraselora.values.scene import Pixels, Scene
 from eraselora.values.verdict import Verdict
@@ -36,7 +36,7 @@ def verdicts_on(job: Job, scene: Scene, pixels: Pixels, ranked: Sequence[Sequenc
     def verdict(fills: Sequence[Fill]) -> Verdict:
         holes = [job.judges[fill.hole].fills([fill])[0] for fill in fills if fill.hole in solid]
         confidence = min((each.realism for each in holes + marks), default=1.0) if critic else None
-        return Verdict(confidence, [*_faults(holes, marks, scene), *whatever_the_fill])
+        return Verdict(confidence, [*_faults(holes, marks, scene, canvas), *whatever_the_fill])
 
     return [verdict(fills) for fills in ranked]
 
@@ -46,13 +46,12 @@ def _is_plain(pixels: Pixels, hole: Hole) -> bool:
     return is_plain(pixels[box.slices], hole.within(box))
 
 
-def _faults(holes: list[Judgement], marks: list[Judgement], scene: Scene) -> Iterator[str]:
-    size = size_of(scene.mask)
+def _faults(holes: list[Judgement], marks: list[Judgement], scene: Scene, canvas: Canvas) -> Iterator[str]:
     if doubtful := [each.worst_point for each in holes + marks if each.realism < DOUBTFUL]:
-        yield f"The fill {_places(doubtful, size)} may look smeared or out of place."
+        yield f"The fill {_places(doubtful, canvas)} may look smeared or out of place."
     if regrown := [each.worst_point for each in holes if each.regrown > GROWN_BACK]:
         target = " or ".join(scene.target) or "object"
-        yield f"The fill {_places(regrown, size)} resembles the erased {target}, which may have grown back."
+        yield f"The fill {_places(regrown, canvas)} resembles the erased {target}, which may have grown back."
 
 
 def _large_change(scene: Scene, canvas: Canvas) -> Iterator[str]:
@@ -71,10 +70,11 @@ def _too_little_background(canvas: Canvas) -> Iterator[str]:
         return share(ring(window.hole, 2), window.visible) < LEAST_CLEAN
 
     if hemmed_in := [hole.box.centre for hole in canvas.holes if not hole.thin and is_hemmed_in(hole)]:
-        where = _places(hemmed_in, canvas.size)
+        where = _places(hemmed_in, canvas)
         yield f"There is little clean background around the gap {where}, so its fill is a guess."
 
 
-def _places(points: Sequence[tuple[float, float]], size: Size) -> str:
-    thirds = np.minimum(3 * np.divide(points, size), 2).astype(int)
+def _places(points: Sequence[tuple[float, float]], canvas: Canvas) -> str:
+    in_photo = np.subtract(points, (canvas.turn or 0, 0)) % canvas.size
+    thirds = (3 * in_photo / canvas.size).astype(int)
     return " and ".join(dict.fromkeys(PLACES[row][column] for column, row in thirds))

@@ -12,8 +12,9 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eraselora.formats import files
+from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.photos.masks import check_mask
-from eraselora.formats.photos.read import FORMATS, MAX_BYTES, decode_photo, open_image
+from eraselora.formats.photos.read import FORMATS, decode_photo, open_image
 from eraselora.formats.photos.write import data_url
 from eraselora.imaging.overlays import COLOURS, breakdown
 from eraselora.values.errors import EraseError

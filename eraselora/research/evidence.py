@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
 import torch
 
 from eraselora.eraser import Eraser
@@ -39,8 +38,7 @@ class Evidence:
 
     def zipped(self) -> bytes:
         """Without GPS or the owner's name, and without a server's address or key."""
-        photo = self.scene.photo
-        source = Result(photo.rgb, np.zeros_like(self.scene.mask), photo, {}, []).as_photo()
+        source = Result.unchanged(self.scene.photo).as_photo()
         contents: dict[str, str | bytes] = {
             "README.txt": README.format(command=self._command()),
             "input.png": source.file,

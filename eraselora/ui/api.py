@@ -13,7 +13,7 @@ from gradio.processing_utils import save_bytes_to_cache
 
 from eraselora import EraseError
 from eraselora.formats import files
-from eraselora.formats.photos.read import MAX_BYTES
+from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.ui import erasing, opening
 from eraselora.ui.actions import Hands, SelectNamed
 from eraselora.ui.choices import Choices

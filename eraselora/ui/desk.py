@@ -88,7 +88,8 @@ class Step:
         return self.marks.get() if self.marks else Marks.none(self.picture.size)
 
     def load_work(self) -> Work:
-        photo, breakdown = Photo(self.picture.load().pixels), self.breakdown
+        shown, breakdown = self.picture.load(), self.breakdown
+        photo = Photo(shown.pixels, alpha=shown.alpha, wraps=shown.original.wraps)
         scene = replace(breakdown.scene.get(), photo=photo) if breakdown else None
         corrections = tuple(each.get() for each in self.corrections)
         return Work(photo, self.load_marks().mask, scene, bool(breakdown and breakdown.settled), corrections)

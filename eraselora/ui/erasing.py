@@ -58,11 +58,10 @@ def erased(desk: Desk, source: Step, work: Work, choices: Choices, result: Resul
     """The step that shows this result."""
     assert work.scene is not None
     source = source.with_scene(work.scene, desk.shelf, settled=work.settled)
-    patch = desk.shelf.keep(Patch(result.changed, result.pixels[result.changed]))
+    patch = desk.shelf.keep(Patch(result.changed, result.pixels[result.changed], result.source_type))
     verdicts = [result.verdict, *(each.verdict for each in result.runners_up)]
-    erasure = Erasure(
-        source, choices, [patch], Box.around(result.changed), result.models, result.notes, verdicts
-    )
+    notes = result.notes + replace(result, original=source.picture.load().original).left_out()
+    erasure = Erasure(source, choices, [patch], Box.around(result.changed), result.models, notes, verdicts)
     return Step(source.picture.patched(patch), erased=erasure)
 
 
@@ -88,7 +87,8 @@ def _erase(desk: Desk, studio: Studio, source: Step, choices: Choices, job: Job)
                     erasure.adapter, source.picture.file.key, _training(choices), source.corrections
                 )
         for each in result.runners_up:
-            erasure.variants.append(desk.shelf.keep(Patch(result.changed, each.paste()[result.changed])))
+            patch = Patch(result.changed, each.paste()[result.changed], result.source_type)
+            erasure.variants.append(desk.shelf.keep(patch))
     finally:
         erasure.complete = True
 

@@ -46,6 +46,7 @@ def open_share(desk: Desk, studio: Studio, share: Share) -> None:
     photo, source = share.scene.photo, _scene_step(desk, studio, share.scene, "shared")
     changed = share.scene.mask | np.any(share.result.rgb != photo.rgb, axis=2)
     result = Result(share.result.rgb, changed, photo, share.models, ["This result was shared with you."])
+    result = replace(result, source_type=share.result.source_type)
     desk.advance(source)
     desk.advance(erased(desk, source, source.load_work(), share.choices, result))
     desk.choices = share.choices

@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from eraselora.formats.photos.read import MAX_BYTES
+from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.imaging.overlays import COLOURS
 from eraselora.research.miniature.live import LiveMiniature
 from eraselora.ui import shares

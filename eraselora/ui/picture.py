@@ -13,7 +13,7 @@ from eraselora.formats.photos.read import decode_photo
 from eraselora.formats.photos.write import own_format
 from eraselora.imaging.resize import Size, size_of
 from eraselora.ui.shelf import Kept, Shelf
-from eraselora.values.scene import Mask, Photo
+from eraselora.values.scene import Mask, Photo, SourceType
 
 DECODED_BYTES = 600 * 10**6  # of all visitors' pictures
 
@@ -22,6 +22,7 @@ DECODED_BYTES = 600 * 10**6  # of all visitors' pictures
 class Patch:
     where: Mask
     values: np.ndarray | None  # one row for each pixel of `where`; None brings the original back
+    source_type: SourceType = SourceType.UNSTATED
 
 
 @dataclass(frozen=True)
@@ -63,14 +64,14 @@ def _bytes_of(result: Result) -> int:
 
 @cached(LRUCache(DECODED_BYTES, _bytes_of), lambda picture: picture.key, threading.Lock())
 def _load(picture: Picture) -> Result:
-    changed = np.zeros(picture.size[::-1], bool)
     if not picture.patches:
         photo = replace(decode_photo(picture.file.get(), picture.name), format=picture.format)
-        return Result(photo.rgb, changed, photo, {}, [])
+        return Result.unchanged(photo)
     photo = picture.original.load().original
-    pixels = photo.rgb.copy()
+    pixels, changed, source_type = photo.rgb.copy(), np.zeros(picture.size[::-1], bool), SourceType.UNSTATED
     for patch in (each.get() for each in picture.patches):
         places = np.nonzero(patch.where)
         pixels[places] = photo.rgb[places] if patch.values is None else patch.values
         changed[places] = patch.values is not None
-    return Result(pixels, changed, photo, {}, [])
+        source_type = max(source_type, patch.source_type)
+    return Result(pixels, changed, photo, {}, [], source_type=source_type)

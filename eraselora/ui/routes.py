@@ -13,7 +13,7 @@ from fastapi.responses import FileResponse
 from pydantic import ValidationError
 
 from eraselora import EraseError
-from eraselora.formats.photos.read import MAX_BYTES
+from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.imaging.shapes import Box
 from eraselora.ui import layers, opening
 from eraselora.ui.actions import ACTION, Hands

@@ -23,6 +23,15 @@ class Region(IntEnum):
     BACKGROUND = 2
 
 
+class SourceType(IntEnum):
+    """What a file owns up to, in IPTC's Digital Source Type. An edit may raise it, and never lowers it."""
+
+    UNSTATED = 0
+    EDITED = 1
+    PARTLY_GENERATED = 2
+    GENERATED = 3
+
+
 @dataclass(frozen=True, eq=False)
 class Photo:
     """The upright pixels that models see, and the file that the output takes its properties from."""
@@ -31,6 +40,8 @@ class Photo:
     file: bytes = field(default=b"", repr=False)
     alpha: NDArray[np.uint8] | None = field(default=None, repr=False)
     format: str | None = None  # that the user's own file had, where `file` is a stand-in for it
+    wraps: bool = False  # it is a 360° panorama
+    source_type: SourceType = SourceType.UNSTATED
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,8 @@ from eraselora.cli.commands import launched, marked, settings_of
 from eraselora.cli.commands.photo import erase_scene
 from eraselora.cli.console import complain
 from eraselora.formats import files
-from eraselora.formats.photos.read import MAX_BYTES, pictures_in, read_photo
+from eraselora.formats.photos.limits import MAX_BYTES
+from eraselora.formats.photos.read import pictures_in, read_photo
 from eraselora.models.fingerprints import digest, made_by
 
 

@@ -51,7 +51,7 @@ def draft(job: Job) -> Filling:
     origins = "; ".join(dict.fromkeys(fill.origin for fill in ranked[0]))
     models["fill"] = f"the best of {tried} fills: " * (tried > len(searches)) + f"{origins}; {adapted}"
     if layouts is None:
-        return Filled(ranked, models, notes)
+        return Filled(ranked, models, notes, generative="inpainter" in models)
     return Filled(
         ranked, {"layout": layouts.model.name} | models, layouts.supervisor.notes + notes, layouts.adapter
     )

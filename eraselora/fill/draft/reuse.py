@@ -33,7 +33,7 @@ def _fill(canvas: Canvas, hole: Hole, draft: Result, seed: int) -> Fill:
             return replace(fill, hole=hole)
     box = canvas.window(hole)
     size = fitted(box.size, MOST_SIDE)
-    missed = (canvas.labels[box.slices] == Region.TARGET.value) & ~draft.changed[box.slices]
+    missed = (canvas.labels[box.slices] == Region.TARGET.value) & ~canvas.turned(draft.changed)[box.slices]
     window = canvas.cut(hole, box, size)
-    pixels = window.filled(resize(draft.pixels[box.slices], size))
+    pixels = window.filled(resize(canvas.turned(draft.pixels)[box.slices], size))
     return Fill(hole, box, painted_over(pixels, resize_mask(missed, size), seed))

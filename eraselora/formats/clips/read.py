@@ -13,7 +13,8 @@ from av.video.reformatter import Interpolation
 from PIL import ImageSequence
 
 from eraselora.formats import files
-from eraselora.formats.photos.read import MAX_BYTES, open_image, to_rgb
+from eraselora.formats.photos.limits import MAX_BYTES
+from eraselora.formats.photos.read import open_image, to_rgb
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Mask, Pixels
 

@@ -5,7 +5,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from eraselora.formats import files
-from eraselora.formats.photos.read import MAX_BYTES, Picture, open_image
+from eraselora.formats.photos.limits import MAX_BYTES
+from eraselora.formats.photos.read import Picture, open_image
 from eraselora.imaging.resize import Size, resize, resize_mask, size_of
 from eraselora.imaging.shapes import area
 from eraselora.values.errors import EraseError

@@ -1,7 +1,7 @@
 """What a file says about its picture, less anything that could still show the erased object.
 
 Only what is named here is carried over. That leaves out thumbnails, maker notes, extra
-frames, depth and gain maps, and motion clips, without having to know where each maker hides them.
+frames, depth maps and motion clips, without having to know where each maker hides them.
 """
 
 import struct
@@ -10,7 +10,6 @@ from typing import Any
 
 from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import IFD, Base
-from PIL.ImageFile import ImageFile
 
 from eraselora.formats.photos.captions import Audience, safe_captions
 
@@ -57,10 +56,10 @@ class Metadata:
         return exif.tobytes() if exif else None
 
 
-def read_metadata(image: ImageFile, content: bytes, size: tuple[int, int], audience: Audience) -> Metadata:
+def read_metadata(image: Image.Image, content: bytes, size: tuple[int, int], audience: Audience) -> Metadata:
     """`size` is the upright size."""
     format, info = "JPEG" if image.format == "MPO" else image.format or "PNG", image.info
-    exif, captions = _safe_exif(image, size, audience), safe_captions(image, audience)
+    exif, captions = safe_exif(image.getexif(), size, audience), safe_captions(image, audience)
     metadata = Metadata(format, True, info.get("icc_profile"), exif, info.get("dpi"), *captions)
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         # Once turned, 4:2:2 would halve the colour detail in the other direction too.
@@ -92,8 +91,8 @@ def read_metadata(image: ImageFile, content: bytes, size: tuple[int, int], audie
     return metadata
 
 
-def _safe_exif(image: Image.Image, size: tuple[int, int], audience: Audience) -> Image.Exif:
-    source, safe, personal = image.getexif(), Image.Exif(), audience > Audience.ANYONE
+def safe_exif(source: Image.Exif, size: tuple[int, int], audience: Audience) -> Image.Exif:
+    safe, personal = Image.Exif(), audience > Audience.ANYONE
     safe.update({tag: source[tag] for tag in _TECHNICAL + _PERSONAL * personal if _is_plain(source.get(tag))})
     camera = {
         tag: value

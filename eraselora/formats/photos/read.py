@@ -3,26 +3,26 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, ImageSequence
+import tifffile
+from PIL import Image, ImageCms, ImageOps
 from PIL.ExifTags import Base
-from PIL.ImageFile import ImageFile
 from pillow_heif import register_heif_opener
 
 from eraselora.formats import files
-from eraselora.formats.photos import deep
-from eraselora.formats.photos.metadata import Metadata
+from eraselora.formats.photos import deep, raw, xmp
+from eraselora.formats.photos.captions import Audience
+from eraselora.formats.photos.limits import MAX_BYTES, check_size, too_large
+from eraselora.formats.photos.metadata import Metadata, safe_exif
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Photo, Pixels
 
 register_heif_opener()
 
-MAX_PIXELS = 120_000_000
-MAX_BYTES = 200_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")  # an MPO opens as a JPEG
 
 _CAN_MOVE = ("GIF", "PNG", "WEBP", "AVIF")  # in the others, further frames are views or previews
@@ -37,7 +37,7 @@ def read_photo(source: Picture | Photo) -> Photo:
     if not isinstance(source, Image.Image | np.ndarray):
         return decode_photo(files.read_bytes(source, MAX_BYTES), str(source))
     image = source if isinstance(source, Image.Image) else _from_array(source)
-    _check_size(image, "The image")
+    check_size(image.size, "The image")
     if isinstance(source, np.ndarray) and source.dtype == np.uint16:
         return decode_photo(deep.encode(np.atleast_3d(source), 16, "PNG", Metadata()), "The image")
     if image.mode == "RGB" and not image.info and not image.getexif():
@@ -53,59 +53,79 @@ def read_photo(source: Picture | Photo) -> Photo:
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    """The image files in a folder, with frame2 before frame10. Hidden files are not pictures."""
-    suffixes = {
-        suffix for suffix, format in Image.registered_extensions().items() if format in (*FORMATS, "MPO")
-    }
-    paths = [path for path in folder.glob("[!.]*") if path.suffix.lower() in suffixes]
+    return pictures_among(folder.glob("*"))
+
+
+def pictures_among(paths: Iterable[Path]) -> list[Path]:
+    """By their names, with frame2 before frame10. Hidden files are not pictures."""
+    known = Image.registered_extensions()
+    suffixes = {*raw.SUFFIXES, *(suffix for suffix in known if known[suffix] in (*FORMATS, "MPO"))}
+    pictures = (path for path in paths if path.suffix.lower() in suffixes and not path.name.startswith("."))
     return sorted(
-        paths, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name), path.name)
+        pictures, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path)
     )
 
 
 def decode_photo(content: bytes, name: str) -> Photo:
+    content = raw.developed(content, name) or content
     with open_image(content, name) as image:
         if image.format in _CAN_MOVE and getattr(image, "is_animated", False):
             raise EraseError(f"{name} is an animation; use `eraselora video` for it.")
-        if image.format == "TIFF" and (pages := _pages(image)) > 1:
+        if image.format == "TIFF" and (pages := _pages(content)) > 1:
             raise EraseError(
                 f"{name} has {pages} pages and only one could come back; save that page on its own."
             )
         ImageOps.exif_transpose(image, in_place=True)
         alpha = np.array(image.convert("RGBA").getchannel("A")) if image.has_transparency_data else None
-        return Photo(to_rgb(image), content, alpha)
+        fields = xmp.read_fields(image)
+        wraps, source_type = xmp.is_full_circle(fields), xmp.read_source_type(fields)
+        return Photo(to_rgb(image), content, alpha, wraps=wraps, source_type=source_type)
 
 
-def _pages(image: Image.Image) -> int:
+def _pages(content: bytes) -> int:
     """Not counting those marked as a reduced copy or a mask of another."""
-    kinds = [page.getexif().get(Base.NewSubfileType, 0) for page in ImageSequence.Iterator(image)]
-    image.seek(0)
-    return sum(not kind & 0b101 for kind in kinds)
+    with tifffile.TiffFile(io.BytesIO(content)) as tiff:
+        return sum(not page.subfiletype & 0b101 for page in tiff.pages)
 
 
 @contextmanager
-def open_image(content: bytes, name: str) -> Iterator[ImageFile]:
+def open_image(content: bytes, name: str) -> Iterator[Image.Image]:
     """Open a file within the limits. Whatever fails to decode in the block becomes one sentence."""
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(io.BytesIO(content), formats=FORMATS)
-        _check_size(image, name)
+            if deep.has_no_scale(tags := deep.tiff_tags(content)):
+                image = _scaled_tiff(content, tags, name)
+            else:
+                image = Image.open(io.BytesIO(content), formats=FORMATS)
+        check_size(image.size, name)
         yield image
     except Image.DecompressionBombError as error:
-        raise _too_large(name) from error
+        raise too_large(name) from error
     except Image.UnidentifiedImageError as error:
         raise EraseError(
-            f"{name} is not an image; use JPEG, PNG, WebP, TIFF, HEIC, AVIF, BMP or GIF."
+            f"{name} is not an image; use JPEG, PNG, WebP, TIFF, HEIC, AVIF, BMP, GIF or a raw file."
         ) from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise EraseError(f"{name} is damaged ({first_line(error)}); export or copy it again.") from error
 
 
+def _scaled_tiff(content: bytes, tags: Image.Exif, name: str) -> Image.Image:
+    """Upright and at 8 bits. Pillow opens few such files, and does not scale them."""
+    check_size((tags.get(Base.ImageWidth, 0), tags.get(Base.ImageLength, 0)), name)
+    image = _from_array(deep.converted(deep.decode_as_stored(content), np.uint8))
+    image.format = "TIFF"
+    image.info = {
+        "bit_depth": 32,
+        "exif": safe_exif(tags, image.size, Audience.OWNER).tobytes(),
+        "icc_profile": tags.get(Base.InterColorProfile),
+        "xmp": tags.get(Base.XMLPacket, b""),
+    }
+    return image
+
+
 def to_rgb(image: Image.Image) -> Pixels:
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
-    elif image.mode == "F":
-        image = Image.fromarray(_bytes_from_unit(np.asarray(image)))
     elif image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         srgb = ImageCms.createProfile("sRGB")
         image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
@@ -122,22 +142,9 @@ def _from_array(array: np.ndarray) -> Image.Image:
     if array.dtype == np.uint16:
         array = (array >> 8).astype(np.uint8)
     elif array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
-        array = _bytes_from_unit(array)
+        array = deep.converted(array, np.uint8)
     elif array.dtype != np.uint8:
         raise EraseError(
             f"An image array must be uint8, uint16 or floats from 0 to 1; this is {array.dtype}."
         )
     return Image.fromarray(array)
-
-
-def _bytes_from_unit(values: np.ndarray) -> Pixels:
-    return (values.clip(0, 1) * 255).round().astype(np.uint8)
-
-
-def _check_size(image: Image.Image, name: str) -> None:
-    if image.width * image.height > MAX_PIXELS:
-        raise _too_large(name)
-
-
-def _too_large(name: str) -> EraseError:
-    return EraseError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels; use a smaller copy.")

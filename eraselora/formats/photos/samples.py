@@ -2,12 +2,12 @@
 
 import io
 
+import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
-from eraselora.imaging.interpolate import spread
-from eraselora.imaging.resize import size_of
-from eraselora.imaging.shapes import Box, ring
+from eraselora.formats.photos.deep import white_of
+from eraselora.imaging.planes import filled_alpha, filled_deep
 from eraselora.values.scene import Mask, Pixels
 
 
@@ -15,7 +15,7 @@ def merged_image(image: Image.Image, pixels: Pixels, changed: Mask) -> Image.Ima
     """The upright 8-bit `image`, with `pixels` where they changed."""
     if image.mode == "P":
         return _merged_palette(image, pixels, changed)
-    grey = image.mode in ("1", "L", "LA", "F") or image.mode.startswith("I")
+    grey = image.mode in ("1", "L", "LA") or image.mode.startswith("I")
     if image.has_transparency_data:
         mode = "LA" if grey else "RGBA"
         return Image.fromarray(merged_samples(np.array(image.convert(mode)), pixels, changed))
@@ -36,31 +36,24 @@ def merged_image(image: Image.Image, pixels: Pixels, changed: Mask) -> Image.Ima
 
 def merged_samples(samples: np.ndarray, pixels: Pixels, changed: Mask) -> np.ndarray:
     """Changes (H, W, channels) `samples` in place. An even number of channels ends in alpha."""
-    channels, fill = samples.shape[2], pixels[changed].astype(np.float32)
-    if channels < 3:
-        fill = fill @ np.array([[0.299], [0.587], [0.114]], np.float32)
-    samples[changed, : fill.shape[1]] = (fill * (np.iinfo(samples.dtype).max // 255)).round()
+    channels = samples.shape[2]
+    fill = pixels if channels > 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[..., None]
+    colours = samples[..., : fill.shape[2]]
+    if samples.dtype == np.uint8:
+        colours[changed] = fill[changed]
+    else:
+        colours[:] = filled_deep(colours, fill, changed, white_of(samples))
     if channels % 2 == 0:
-        samples[..., -1] = refilled_alpha(samples[..., -1], changed)
+        samples[..., -1] = filled_alpha(samples[..., -1], changed)
         samples[samples[..., -1] == 0] = 0  # unseen colours may hold the object, and any editor shows them
     return samples
-
-
-def refilled_alpha(alpha: np.ndarray, changed: Mask) -> np.ndarray:
-    """Continued from its surroundings, so that it does not keep the object's shape."""
-    alpha = alpha.copy()
-    if changed.any():
-        box = Box.around(changed).padded(3, size_of(alpha)).slices
-        inside = changed[box]
-        alpha[box][inside] = spread(alpha[box], ring(inside, 3))[inside].round()
-    return alpha
 
 
 def _merged_palette(image: Image.Image, pixels: Pixels, changed: Mask) -> Image.Image:
     swatches = image.crop((0, 0, 256, 1))
     swatches.putdata(range(256))
     colours = np.asarray(swatches.convert("RGBA"))[0, : len(image.getpalette() or ()) // 3].astype(np.float32)
-    alpha = refilled_alpha(np.asarray(image.convert("RGBA"))[..., 3], changed)
+    alpha = filled_alpha(np.asarray(image.convert("RGBA"))[..., 3], changed)
     wanted, order = np.unique(np.column_stack([pixels[changed], alpha[changed]]), axis=0, return_inverse=True)
     weighted = colours * [1, 1, 1, 16]  # the right opacity comes before the right colour
     nearest = [np.square(weighted - colour).sum(axis=1).argmin() for colour in wanted * [1, 1, 1, 16]]

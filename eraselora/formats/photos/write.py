@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from PIL import Image, ImageOps, PngImagePlugin
 from PIL.ExifTags import GPS, IFD
 
 from eraselora.formats.files import PathLike
-from eraselora.formats.photos import deep
+from eraselora.formats.photos import deep, gain_maps, xmp
 from eraselora.formats.photos.captions import Audience, photoshop_segment
 from eraselora.formats.photos.metadata import Metadata, read_metadata
 from eraselora.formats.photos.read import FORMATS, open_image
@@ -56,9 +57,9 @@ def own_format(photo: Photo) -> str:
 def encode(photo: Photo, pixels: Pixels, changed: Mask, format: str | None, audience: Audience) -> bytes:
     """`photo` with `pixels` where they changed, upright, and by default in its own format."""
     if not photo.file:
-        return _encode_image(Image.fromarray(pixels), format or "PNG", Metadata())
+        return _encode_image(Image.fromarray(pixels), format or "PNG", _labelled(Metadata(), photo))
     with open_image(photo.file, "The photo") as image:
-        metadata = read_metadata(image, photo.file, size_of(pixels), audience)
+        metadata = _labelled(read_metadata(image, photo.file, size_of(pixels), audience), photo)
         format, bits = format or own_format(photo), deep.bit_depth(image, photo.file)
         metadata.lossless &= photo.format == metadata.format or photo.format not in ("JPEG", "HEIF", "AVIF")
         if format != metadata.format:
@@ -66,13 +67,36 @@ def encode(photo: Photo, pixels: Pixels, changed: Mask, format: str | None, audi
         if bits > 8 and format in deep.FORMATS:
             samples = merged_samples(deep.decode(image, photo.file, bits), pixels, changed)
             return _with_chunks(deep.encode(samples, bits, format, metadata), format, metadata)
+        gain_map = gain_maps.read_gain_map(image, photo.file) if format == "JPEG" else None
         if image.mode == "RGB" and not image.has_transparency_data:
             merged = Image.fromarray(pixels)  # no need to decode it again
         elif image.mode == "CMYK" and "CMYK" not in _MODES[format]:
             merged = Image.fromarray(pixels)
         else:
             merged = merged_image(ImageOps.exif_transpose(image), pixels, changed)
-    return _encode_image(merged, format, metadata)
+    return _encode_image(merged, format, metadata, gain_map and gain_map.filled(pixels, changed))
+
+
+def left_out(photo: Photo, format: str | None) -> list[str]:
+    """A sentence for each thing that the photo has, and loses when it is written in that format."""
+    format, lost = format or own_format(photo), {}
+    if photo.source_type and format in ("BMP", "GIF"):
+        lost["the label that says it was edited"] = ".png"
+    if photo.alpha is not None and photo.alpha.min() < 255 and "RGBA" not in _MODES[format]:
+        lost["transparency"] = ".png"
+    if photo.file:
+        with open_image(photo.file, "The photo") as image:
+            if deep.bit_depth(image, photo.file) > 8 and format not in deep.FORMATS:
+                lost["the samples' full depth"] = ".tif"
+            if gain_maps.read_gain_map(image, photo.file):
+                lost |= {} if format == "JPEG" else {"the HDR gain map": ".jpg"}
+            elif gain_maps.has_gain_map(image, photo.file):
+                lost["the HDR gain map, which could not be read"] = ""
+    return [
+        f"The {SUFFIXES[format]} file is written without {thing}"
+        + (f"; {other} keeps that." if other else ".")
+        for thing, other in lost.items()
+    ]
 
 
 def has_location(photo: Photo) -> bool:
@@ -83,12 +107,13 @@ def has_location(photo: Photo) -> bool:
 
 
 def bare_png(photo: Photo, longest: int) -> bytes:
-    """The picture, reduced, with its colour profile and nothing else that the file held."""
+    """The picture, reduced, with its colour profile and source type, and nothing else that the file held."""
     samples = proxy(photo.rgb, longest)
     if photo.alpha is not None:
         alpha = proxy(photo.alpha, longest)
         samples = np.dstack([samples * (alpha > 0)[..., None], alpha])
-    return _encode_image(Image.fromarray(samples), "PNG", Metadata(profile=colour_profile(photo)))
+    metadata = _labelled(Metadata(profile=colour_profile(photo)), photo)
+    return _encode_image(Image.fromarray(samples), "PNG", metadata)
 
 
 def colour_profile(photo: Photo) -> bytes | None:
@@ -104,7 +129,13 @@ def data_url(picture: Image.Image, format: str) -> str:
     return f"data:{Image.MIME[format]};base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
-def _encode_image(image: Image.Image, format: str, metadata: Metadata) -> bytes:
+def _labelled(metadata: Metadata, photo: Photo) -> Metadata:
+    return replace(metadata, xmp=xmp.packet_with(xmp.source_type_field(photo.source_type), metadata.xmp))
+
+
+def _encode_image(
+    image: Image.Image, format: str, metadata: Metadata, gain_map: gain_maps.GainMap | None = None
+) -> bytes:
     modes = _MODES[format]
     if image.has_transparency_data and not (
         image.mode in modes and (image.mode != "P" or format == metadata.format)
@@ -123,15 +154,13 @@ def _encode_image(image: Image.Image, format: str, metadata: Metadata) -> bytes:
     extras |= {"exif": metadata.exif_for(format), "xmp": metadata.xmp}
     if format == "JPEG" and metadata.iptc:
         extras["extra"] = photoshop_segment(metadata.iptc)
-    if format == "TIFF" and extras["exif"]:
+    if format == "TIFF" and {IFD.Exif, IFD.GPSInfo} & metadata.exif.keys():
         options = {}  # the compressing encoder cannot write EXIF's sub-directories
+    options = options | {name: value for name, value in extras.items() if value}
     try:
-        image.save(
-            content := io.BytesIO(),
-            format,
-            **options,
-            **{name: value for name, value in extras.items() if value},
-        )
+        if gain_map:
+            return gain_maps.save_jpeg(image, gain_map, **options)
+        image.save(content := io.BytesIO(), format, **options)
     except (OSError, ValueError, RuntimeError) as error:
         raise EraseError(
             f"{format} cannot hold this photo ({first_line(error)}); save it as .png or .tif."

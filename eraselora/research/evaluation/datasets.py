@@ -11,8 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from eraselora.analyse.kinds import kind
 from eraselora.formats import files
+from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.photos.masks import read_mask
-from eraselora.formats.photos.read import MAX_BYTES, open_image, pictures_in, read_photo
+from eraselora.formats.photos.read import open_image, pictures_in, read_photo
 from eraselora.imaging.resize import size_of
 from eraselora.research.evaluation.annotations import coco, open_images
 from eraselora.research.evaluation.case import Case, Dataset

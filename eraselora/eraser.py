@@ -6,13 +6,14 @@ torch is imported where a model is first needed, so that `import eraselora` is q
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from eraselora.analyse.kinds import possible_backgrounds
 from eraselora.compose.canvas import Canvas
 from eraselora.fill.draft.sharpeners import compile_fills
 from eraselora.fill.engines import Engine, choose_engine, engine_named
@@ -43,6 +44,7 @@ from eraselora.values.settings import (
 
 if TYPE_CHECKING:
     from eraselora.analyse.analyst import Analyst
+    from eraselora.analyse.selection import Corners, Detection, Point
     from eraselora.fill.draft.layout import LayoutModel
     from eraselora.models.backbones.base import Backbone
     from eraselora.models.critic import Critic
@@ -129,16 +131,33 @@ class Eraser:
         """What runs for that method, or for the recipe's."""
         return choose_engine(method or self.recipe.method, has_backbone=self.models.backbone is not None)
 
-    def select(self, image: Picture | Photo, name: str, *, belongings: bool = False) -> Mask:
-        """Every object of that name. `belongings` adds what the people among them wear or hold."""
+    def detect(self, image: Picture | Photo) -> list["Detection"]:
+        """The objects that are surely in the photo, the largest first: each name, box and area."""
+        pixels = read_photo(image).rgb
+        with self._analysing():
+            return self.analyst.selector(pixels).detections(size_of(pixels))
+
+    def select(
+        self,
+        image: Picture | Photo,
+        name: str = "",
+        *,
+        points: Sequence["Point"] = (),
+        boxes: Sequence["Corners"] = (),
+        belongings: bool = False,
+    ) -> Mask:
+        """Every object of that name, or of a list such as "person, dog", and those at the points and boxes.
+
+        `belongings` adds what the people among them wear or hold.
+        """
         from eraselora.analyse.selection import with_margin
 
-        photo = read_photo(image)
+        pixels = read_photo(image).rgb
         with self._analysing():
-            selector = self.analyst.selector(photo.rgb)
-            objects = selector.named(name)
+            selector = self.analyst.selector(pixels)
+            objects = selector.chosen(size_of(pixels), name, points, boxes)
             objects += [thing for owner in objects if belongings for thing in selector.belongings(owner)]
-        return with_margin(union(each.mask for each in objects), size_of(photo.rgb))
+        return with_margin(union(each.mask for each in objects), size_of(pixels))
 
     def analyse(self, image: Picture | Photo, mask: Picture, *, invert_mask: bool = False) -> Scene:
         """Name the target, the other objects and the background, and label every pixel."""
@@ -219,10 +238,10 @@ class Eraser:
         recipe = recipe.changed(**engine.fixed)
         if adapter is not None and not engine.adapts_by:
             raise EraseError(f"The {recipe.method} method takes no adapter; drop one of the two.")
-        canvas, critic = Canvas.of(scene, recipe), self.critic
+        canvas, critic, notes = Canvas.of(scene, recipe), self.critic, [*scene.notes]
         job = Job(
             canvas,
-            scene.background,
+            possible_backgrounds(scene.background, scene.target, notes.append),
             recipe,
             int(seed),
             self,
@@ -245,7 +264,7 @@ class Eraser:
             canvas.turned_back(canvas.changed),
             scene.photo,
             scene.models | ranker | filled.models | ({"plan": str(self.plan)} if self.plan else {}),
-            scene.notes + filled.notes,
+            notes + filled.notes,
             scene.sources,
             filled.adapter,
             best,

@@ -5,7 +5,9 @@ import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
+
+COMMIT = "1" * 40
 
 
 class Hub(ThreadingHTTPServer):
@@ -14,7 +16,7 @@ class Hub(ThreadingHTTPServer):
     def __init__(self, files=(), gated=()):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.gated, self.calls = dict.fromkeys(files, b""), gated, {}
-        self.downloads = {}
+        self.downloads, self.models = {}, {}
         self.address = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -22,7 +24,23 @@ class Hub(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def publish(self, name, folder):
+        """Serve a saved model under that id, with a file that no loader wants."""
+        paths = (path for path in folder.rglob("*") if path.is_file())
+        self.models[name] = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+        self.models[name]["sample.png"] = b"a picture"
+        for file, content in self.models[name].items():
+            self.downloads |= {f"/{name}/resolve/{each}/{file}": content for each in ("main", COMMIT)}
+
     def answer(self, path, body):
+        for name, files in self.models.items():
+            if path.startswith(f"/api/models/{name}/tree/"):
+                return [
+                    {"type": "file", "path": each, "size": len(files[each]), "oid": _sha(files[each])}
+                    for each in files
+                ]
+            if path.startswith(f"/api/models/{name}"):
+                return {"id": name, "sha": COMMIT, "siblings": [{"rfilename": each} for each in files]}
         if "/commit/" in path:
             for line in map(json.loads, body.splitlines()):
                 if line["key"] == "file":
@@ -42,9 +60,13 @@ class Hub(ThreadingHTTPServer):
         return {"url": f"{self.address}/{'buckets' if 'buckets' in path else 'spaces'}/me/eraser"}
 
 
+def _sha(content):
+    return hashlib.sha256(content).hexdigest()
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        path = urlsplit(self.path).path
+        path = unquote(urlsplit(self.path).path)
         if "/resolve/" in path:
             return self.send_file(path)
         answer = self.server.answer(path, self.rfile.read(int(self.headers.get("Content-Length", 0))))
@@ -59,10 +81,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def send_file(self, path):
         if (content := self.server.downloads.get(path)) is None:
-            return self.send_error(403)
+            is_published = any(path.startswith(f"/{name}/") for name in self.server.models)
+            self.send_response(404 if is_published else 403)
+            if is_published:
+                self.send_header("X-Error-Code", "EntryNotFound")
+            return self.end_headers()
         self.send_response(200)
-        self.send_header("X-Repo-Commit", path.split("/")[-2])
-        self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        self.send_header("X-Repo-Commit", path.split("/")[4].replace("main", COMMIT))
+        self.send_header("ETag", _sha(content))
         self.send_header("Content-Length", len(content))
         self.end_headers()
         self.wfile.write(content * (self.command == "GET"))

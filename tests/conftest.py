@@ -2,6 +2,7 @@ import sys
 from functools import cache
 
 import pytest
+from huggingface_hub import constants, hf_api
 from hypothesis import settings
 from PIL import Image
 
@@ -36,6 +37,20 @@ def tiny_critic(tiny, tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_eraser():
     return Eraser("cpu", inpainter=None)  # so that results do not depend on whether MI-GAN downloads
+
+
+@pytest.fixture
+def hub_at(monkeypatch, tmp_path):
+    """Points downloads at an address, with an empty cache."""
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+
+    def point(address):
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(hf_api.api, "endpoint", address)
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+
+    return point
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
-from transformers import AutoConfig
 
 from eraselora.analyse.analyst import Analyst
 from eraselora.analyse.locators.base import Locator
@@ -21,7 +20,7 @@ from eraselora.analyse.reasoners.marine import Marine
 from eraselora.analyse.reasoners.noun_reasoner import NounReasoner
 from eraselora.analyse.reasoners.regions import RegionReader
 from eraselora.analyse.reasoners.server_chat import ServerChat
-from eraselora.models.loading import choose_device, loading
+from eraselora.models.loading import choose_device, load_config
 from eraselora.values.errors import EraseError
 from eraselora.values.settings import DETR, Models
 
@@ -80,7 +79,4 @@ def _load_locator(models: Models, device: str | None, backbone: Callable[[], "Ba
 
 
 def _model_type(name: str) -> str:
-    if Path(name).suffix == ".pt":
-        return "yoloe"
-    with loading(name):
-        return AutoConfig.from_pretrained(name).model_type
+    return "yoloe" if Path(name).suffix == ".pt" else load_config(name).model_type

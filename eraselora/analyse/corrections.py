@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eraselora.analyse.kinds import kind, kinds
+from eraselora.analyse.kinds import possible_backgrounds
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import overlap, share
 from eraselora.values.scene import Instance, Mask, Scene
@@ -51,7 +51,7 @@ class NameBackground:
     surfaces: tuple[Instance, ...]
 
     def apply(self, scene: Scene) -> Scene:
-        tags = [tag for tag in clean_tags(self.tags) if kind(tag) not in kinds(scene.target)]
+        tags = possible_backgrounds(clean_tags(self.tags), scene.target)
         return replace(scene, background=tags, surfaces=list(self.surfaces))
 
 

@@ -1,7 +1,7 @@
 """Telling when two tags name one kind of thing."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import inflect
@@ -35,6 +35,16 @@ def kinds(tags: Iterable[str]) -> set[str]:
     return {kind(tag) for tag in tags}
 
 
+def possible_backgrounds(
+    tags: Iterable[str], target: Iterable[str], note: Callable[[str], object] = str
+) -> list[str]:
+    """The tags without the target's own name. `note` is told of what was left out."""
+    tags, own = list(tags), kinds(target)
+    if refused := [tag for tag in tags if kind(tag) in own]:
+        note(f"Left out of the background, since the target would grow back: {', '.join(refused)}.")
+    return [tag for tag in tags if tag not in refused]
+
+
 def is_called(tag: str, name: str) -> bool:
     """Whether everything with that tag goes by that name. Not every car is a red car, or person a man."""
     wanted = _singular(re.sub(r"^(all|every) (of )?(the )?", "", name))
@@ -48,6 +58,10 @@ def _singular(name: str) -> str:
     return first + space + noun
 
 
+# What a locator that must be told what to look for is asked, to list a photo's objects.
+EVERYDAY = (
+    "person car bus bicycle motorcycle boat dog cat bird bag bottle cup chair bench sign bin pole".split()
+)
 FURNITURE = kinds("table desk counter bed couch sofa".split())  # that other objects rest on
 CARRIED = kinds(
     "backpack handbag suitcase umbrella tie racket bat glove skis snowboard skateboard surfboard".split()

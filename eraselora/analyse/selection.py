@@ -1,16 +1,20 @@
 """From what a person points at, circles or names to the objects that they mean."""
 
 import math
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from eraselora.analyse.kinds import CARRIED, FURNITURE, HANDHELD, is_called, kind
+import numpy as np
+
+from eraselora.analyse.kinds import CARRIED, EVERYDAY, FURNITURE, HANDHELD, is_called, kind
 from eraselora.analyse.locators.base import Found, Locator
 from eraselora.imaging.loops import MOST_LOOPS, circled
-from eraselora.imaging.resize import resize_mask, size_of
+from eraselora.imaging.resize import Size, resize_mask, size_of
 from eraselora.imaging.shapes import Box, area, grow, hull, overlap, pieces, share, solid
-from eraselora.values.errors import EraseError
+from eraselora.values.errors import EraseError, NothingToRemove
 from eraselora.values.scene import Instance, Mask, Pixels, union
-from eraselora.values.tags import clean_tag
 
 MARGIN = 0.004  # of the photo's longer side: SAM 2 cuts close
 SCENERY = 0.4  # of the photo; a click on anything larger is meant for something on it
@@ -18,6 +22,16 @@ SMALLER = 0.75  # a part, in the area of the whole
 INSIDE = 0.8  # of an object, for a loop to have circled it
 FILLS_LOOP = 0.15  # less, and the loop is taken whole
 SLACK = 16  # a loop passes this part of its width outside its object
+FITS_BOX = 0.6  # the overlap of a box and an object's own
+
+Point = tuple[int, int]
+Corners = tuple[int, int, int, int]
+
+
+class Detection(NamedTuple):
+    name: str
+    box: Box
+    area: int  # pixels
 
 
 def with_margin(mask: Mask, size: tuple[int, int]) -> Mask:
@@ -31,23 +45,74 @@ class Selector:
     locator: Locator
     photo: Pixels
 
-    def names(self) -> list[str]:
-        """Of the kinds that are surely there, the largest first."""
-        sure = (each for each in self.locator.survey(self.photo) if each.confidence >= self.locator.trusted)
-        return list(dict.fromkeys(each.tag for each in sorted(sure, key=lambda each: -area(each.mask))))
+    def objects(self) -> list[Found]:
+        """Those that are surely there, the largest first."""
+        found = self.locator.survey(self.photo) or self.locator.find(self.photo, EVERYDAY)
+        sure = (each for each in found if each.confidence >= self.locator.trusted)
+        return sorted(sure, key=lambda each: -area(each.mask))
 
-    def named(self, name: str) -> list[Instance]:
-        if not (tag := clean_tag(name)):
-            raise EraseError("Name what to remove, such as person.")
-        found = [each for each in self.locator.survey(self.photo) if is_called(each.tag, tag)]
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(each.tag for each in self.objects()))
+
+    def detections(self, size: Size) -> list[Detection]:
+        """The objects, in the pixels of a photo of that size."""
+        scale = np.divide(size, size_of(self.photo)).tolist()
+        return [
+            Detection(
+                each.tag, Box.around(each.mask).scaled(*scale), round(area(each.mask) * math.prod(scale))
+            )
+            for each in self.objects()
+        ]
+
+    def chosen(
+        self, size: Size, names: str, points: Sequence[Point], boxes: Sequence[Corners]
+    ) -> list[Instance]:
+        """All that is named, pointed at or boxed, in the pixels of a photo of that size."""
+        scale, objects = np.divide(size_of(self.photo), size).tolist(), []
+        for x, y in points:
+            if not (0 <= x < size[0] and 0 <= y < size[1]):
+                raise EraseError(
+                    f"The point {x},{y} lies outside the upright photo, of {size[0]} x {size[1]}."
+                )
+            if not (chain := self.at(int(x * scale[0]), int(y * scale[1]))):
+                raise EraseError(f"No object was found at {x},{y}; try its middle, or a box.")
+            objects.append(chain[0])
+        for corners in boxes:
+            if min((box := Box(*corners).padded(0, size)).size) <= 0:
+                raise EraseError(
+                    f"The box {','.join(map(str, corners))} holds nothing of the upright photo, of "
+                    f"{size[0]} x {size[1]}; give its left, top, right and bottom."
+                )
+            objects += self.boxed(box.scaled(*scale))
+        if names or not objects:
+            with suppress(NothingToRemove) if objects else nullcontext():
+                objects += self.named(names)
+        return objects
+
+    def named(self, names: str) -> list[Instance]:
+        """Every object that goes by one of those names, as in "person, dog"."""
+        tags, surveyed = self.locator.check_names(names), self.locator.survey(self.photo)
+        found = [each for each in surveyed if any(is_called(each.tag, tag) for tag in tags)]
         found += [
-            each for each in self.locator.find(self.photo, [tag]) if each.confidence >= self.locator.trusted
+            each for each in self.locator.find(self.photo, tags) if each.confidence >= self.locator.trusted
         ]
         if not found:
-            names = self.names()
-            hint = f"it has {', '.join(names)}" if names else "mark it with a mask or the brush"
-            raise EraseError(f"No {tag} was found in the photo; {hint}.")
+            others = f"; it has {', '.join(there)}" if (there := self.names()) else ""
+            raise NothingToRemove(f"No {' or '.join(tags)} was found in the photo{others}.")
         return [Instance(each.tag, each.mask) for each in found]
+
+    def boxed(self, box: Box) -> list[Instance]:
+        """The detected object that fits the box best. If none does, the whole box, as for a caption."""
+        whole = box.as_mask(size := size_of(self.photo))
+
+        def fit(found: Found) -> float:
+            return overlap(Box.around(found.mask).as_mask(size), whole)
+
+        found = self.locator.survey(self.photo) or self.objects()  # the box vouches for a doubtful one
+        held = [each for each in found if share(each.mask, whole) > INSIDE]
+        if held and fit(best := max(held, key=fit)) > FITS_BOX:
+            return [Instance(best.tag, best.mask)]
+        return [Instance("", whole)]
 
     def at(self, x: int, y: int) -> list[Instance]:
         """The whole object at a point, and then its smaller parts."""

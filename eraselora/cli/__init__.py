@@ -5,7 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from eraselora.cli.arguments import build_parser
-from eraselora.cli.console import complain, quieten_libraries
+from eraselora.cli.console import complain, escape_what_cannot_be_printed, quieten_libraries
 from eraselora.values.errors import EraseError
 
 # What a command imports from the `research` extra.
@@ -16,6 +16,7 @@ _RESEARCH = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    escape_what_cannot_be_printed()
     try:
         arguments = build_parser().parse_args(argv)
         if missing := [name for name in _RESEARCH.get(arguments.command, ()) if not find_spec(name)]:

@@ -1,6 +1,7 @@
 """The command line's arguments."""
 
 import argparse
+import re
 from dataclasses import fields
 from functools import partial
 from importlib.metadata import version
@@ -29,26 +30,32 @@ def build_parser() -> argparse.ArgumentParser:
     app.add_argument("--share", action="store_true", help="also make a public link, through Gradio's tunnel")
     _add_recipe(app)
 
-    erase = command("erase", "Erase what the mask marks, or what --remove names.")
+    erase = command("erase", "Erase what a mask marks, or what --remove, --point and --box select.")
     erase.add_argument(
-        "image", nargs="?", type=Path, help="a photo or a folder of photos; not needed with --scene"
-    )
-    erase.add_argument(
-        "mask", nargs="?", type=Path, help="white where to erase; or a folder, matched by stem"
+        "inputs",
+        nargs="*",
+        type=Path,
+        metavar="PHOTO... [MASK]",
+        help="photos, folders of them, patterns, or - for standard input. Unless an option selects what to "
+        "erase, the last is the mask: white where to erase, or a folder of masks, matched by stem",
     )
     erase.add_argument(
         "-o",
         "--output",
         required=True,
-        type=Path,
-        help="a file, whose extension chooses the format, or a folder",
+        help="a file, whose extension chooses the format; a folder; or - for standard output",
+    )
+    erase.add_argument("--save-mask", type=Path, metavar="FILE", help="keep what was selected, as a PNG")
+    erase.add_argument(
+        "--no-review", dest="review", action="store_false", help="write no before-and-after page in a folder"
     )
     erase.add_argument("--scene", type=Path, help="a scene from `eraselora analyse`, edited or not")
-    erase.add_argument("--background", nargs="+", metavar="TAG", help="your own background tags")
+    erase.add_argument(
+        "--background", action="extend", nargs="+", metavar="TAG", help="your own background tags"
+    )
     erase.add_argument("--save-adapter", type=Path, metavar="FILE", help="keep the LoRA, as safetensors")
     erase.add_argument("--adapter", type=Path, metavar="FILE", help="use a saved LoRA and skip the training")
     erase.add_argument("--seed", type=int, help="default: the scene's, or 0")
-    erase.add_argument("--no-gps", dest="gps", action="store_false", help="drop where the photo was taken")
     erase.add_argument("--evidence", type=Path, metavar="ZIP", help="keep all that repeats this run")
     erase.add_argument("--json", action="store_true", help="print one line of JSON for each photo")
     _add_recipe(erase)
@@ -57,6 +64,10 @@ def build_parser() -> argparse.ArgumentParser:
     analyse.add_argument("image", type=Path, help="the photo")
     analyse.add_argument("mask", nargs="?", type=Path, help="white where the photo is to be erased")
     analyse.add_argument("-o", "--output", required=True, type=Path, help="the scene, a JSON file")
+
+    detect = command("detect", "List the objects in a photo, each with its name, box and area.")
+    detect.add_argument("image", type=Path, help="the photo, or - for standard input")
+    detect.add_argument("--json", action="store_true", help="print them as one JSON list")
 
     video = command("video", "Erase an object from a clip.")
     video.add_argument("clip", type=Path, help="a video or an animation")
@@ -68,9 +79,18 @@ def build_parser() -> argparse.ArgumentParser:
     _add_recipe(video)
 
     for takes_a_mask in (erase, analyse, video):
-        takes_a_mask.add_argument("--remove", metavar="NAME", help="in place of a mask: every such object")
+        _add_repeatable(takes_a_mask, "--remove", "NAME", "in place of a mask: every such object")
         takes_a_mask.add_argument(
             "--invert-mask", action="store_true", help="black marks what is to be erased"
+        )
+    for takes_a_photo in (erase, analyse):
+        for flag, name, form, meaning in (
+            ("--point", "points", "X,Y", "the object there, in pixels from the upright photo's top left"),
+            ("--box", "boxes", "L,T,R,B", "the detected object that fits this box, or else all of the box"),
+        ):
+            _add_repeatable(takes_a_photo, flag, form, meaning, dest=name, type=partial(_pixels, form))
+        takes_a_photo.add_argument(
+            "--no-gps", dest="gps", action="store_false", help="drop where the photo was taken"
         )
 
     _add_evaluation(command("evaluate", "Run methods on a data set, and write a report that compares them."))
@@ -97,6 +117,20 @@ def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
     added = commands.add_parser(name, help=summary, description=summary)
     _add_models(added)
     return added
+
+
+def _add_repeatable(
+    parser: argparse.ArgumentParser, flag: str, form: str, meaning: str, **options: Any
+) -> None:
+    parser.add_argument(
+        flag, action="append", default=[], metavar=form, help=f"{meaning}; repeatable", **options
+    )
+
+
+def _pixels(form: str, text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\s*,\s*".join([r"-?\d{1,9}"] * len(form.split(","))), text.strip(" ()[]")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not {form} in whole pixels")
+    return tuple(map(int, text.strip(" ()[]").split(",")))
 
 
 def _add_benchmarks(parser: argparse.ArgumentParser) -> None:

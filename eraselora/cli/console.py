@@ -1,11 +1,18 @@
-"""What goes to standard error."""
+"""The terminal, or the files that stand in for it."""
 
+import io
 import os
 import sys
 
 
 def complain(problem: object) -> None:
     print("eraselora:", *str(problem).splitlines(), file=sys.stderr)
+
+
+def escape_what_cannot_be_printed() -> None:
+    """Redirected output may have a legacy encoding, as on Windows, that lacks a file name's letters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def quieten_libraries() -> None:

@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import json
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -18,10 +19,18 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     path = Path(path)
     try:
         if path.stat().st_size > limit:
-            raise EraseError(f"{path} is larger than the limit of {limit // 10**6} MB; use a smaller copy.")
+            raise too_large(path, limit)
         return path.read_bytes()
     except OSError as error:
         raise EraseError(f"Cannot read {path} ({error.strerror}); check the path.") from error
+
+
+def too_large(name: object, limit: int) -> EraseError:
+    return EraseError(f"{name} is larger than the limit of {limit // 10**6} MB; use a smaller copy.")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def as_text(content: bytes, name: object) -> str:

@@ -23,6 +23,7 @@ from eraselora.values.settings import MAX_SEED
 from eraselora.values.tags import read_tags
 
 VERSION = 3
+MAX_SCENE_BYTES = 5 * MAX_BYTES  # a developed raw file is several times its own size
 # A scene's fields, by how they are stored.
 _PLAIN = ("target", "non_targets", "background", "dropped", "notes", "models", "transcript", "seed")
 _LOCATED = ("instances", "surfaces")
@@ -69,7 +70,7 @@ def save_scene(scene: Scene, path: files.PathLike) -> None:
 
 
 def load_scene(path: files.PathLike) -> Scene:
-    scene = decode_scene(files.read_bytes(path, 2 * MAX_BYTES), str(path))
+    scene = decode_scene(files.read_bytes(path, MAX_SCENE_BYTES), str(path))
     scene.sources = (Path(path).resolve(),)
     return scene
 

@@ -4,15 +4,13 @@ This is sequential tree-reweighted message passing (Kolmogorov, 2006), on a grid
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from eraselora.imaging.compiling import compiled
 from eraselora.values.scene import Mask
 
 SWEEPS = 5  # odd, so that the last one runs backwards and the choice can run forwards
 Costs = NDArray[np.float32]
-
-_compiled = njit(cache=True, nogil=True, fastmath=True)
 
 
 def choose_labels(within: Mask, costs: Costs, looks: Costs) -> NDArray[np.intp]:
@@ -28,7 +26,7 @@ def choose_labels(within: Mask, costs: Costs, looks: Costs) -> NDArray[np.intp]:
     return _solve(neighbours, np.ascontiguousarray(costs), _differences(np.ascontiguousarray(looks)))
 
 
-@_compiled
+@compiled
 def _differences(looks: Costs) -> Costs:
     count, channels, labels = looks.shape
     squares = np.zeros((count, labels, labels), np.float32)
@@ -39,7 +37,7 @@ def _differences(looks: Costs) -> Costs:
     return np.sqrt(squares, squares)
 
 
-@_compiled
+@compiled
 def _solve(neighbours: NDArray[np.intp], costs: Costs, seams: Costs) -> NDArray[np.intp]:
     count, labels = costs.shape
     heard = np.zeros((count, 4, labels), np.float32)

@@ -4,8 +4,9 @@ A patch is named by the flat index of its centre, which lies at least `RADIUS` f
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from eraselora.imaging.compiling import compiled
 
 RADIUS = 3
 _SIDE = 2 * RADIUS + 1
@@ -13,10 +14,8 @@ Features = NDArray[np.float32]  # (H, W, channels)
 Indices = NDArray[np.int32]
 Ranks = NDArray[np.uint8]  # (H, W)
 
-_compiled = njit(cache=True, nogil=True, fastmath=True)
 
-
-@_compiled
+@compiled
 def _distance(flat: Features, first: int, second: int, width: int, channels: int, limit: float) -> np.float32:
     total, corner = np.float32(0), RADIUS * (width + 1)
     for row in range(_SIDE):
@@ -30,7 +29,7 @@ def _distance(flat: Features, first: int, second: int, width: int, channels: int
     return total
 
 
-@_compiled
+@compiled
 def improve(
     features: Features, targets: Indices, matches: Indices, access: Ranks, rank: Ranks, sweeps: int, seed: int
 ) -> NDArray[np.float32]:
@@ -69,7 +68,7 @@ def improve(
     return distances
 
 
-@_compiled
+@compiled
 def vote(
     values: Features, targets: Indices, matches: Indices, weights: NDArray[np.float32], radius: int
 ) -> Features:

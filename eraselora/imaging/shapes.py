@@ -32,6 +32,11 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    def as_mask(self, bounds: tuple[int, int]) -> Mask:
+        mask = np.zeros(bounds[::-1], bool)
+        mask[self.slices] = True
+        return mask
+
     def padded(self, margin: int, bounds: tuple[int, int]) -> "Box":
         """Larger by `margin` on every side, within a picture of size `bounds`."""
         left, top = max(0, self.left - margin), max(0, self.top - margin)

@@ -1,15 +1,13 @@
 """Digests of all that a result depends on, so that one made by other code or weights is never reused."""
 
 import hashlib
-import json
 import platform
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from huggingface_hub import try_to_load_from_cache
-from huggingface_hub.errors import HFValidationError
-
+from eraselora.formats.files import digest
+from eraselora.models.hub import cached_folder
 from eraselora.models.inpainters import published
 from eraselora.values.settings import CRITIC, Models
 
@@ -18,10 +16,6 @@ LIBRARIES = """
     eraselora torch diffusers transformers peft numpy numba onnxruntime pillow opencv-python-headless
     scikit-image
 """
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def versions() -> dict[str, str]:
@@ -45,11 +39,7 @@ def revision(name: str) -> str:
     if (path := Path(name)).exists():
         found = ((each, each.stat()) for each in sorted([path, *path.rglob("*")]) if each.is_file())
         return digest([(each.name, status.st_size, status.st_mtime_ns) for each, status in found])
-    try:
-        cached = [try_to_load_from_cache(name, file) for file in ("config.json", "model_index.json")]
-    except HFValidationError:
-        return ""
-    return next((Path(each).parent.name for each in cached if isinstance(each, str)), "")
+    return folder.name if (folder := cached_folder(name)) else ""
 
 
 @cache

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.models.hub import check_hub
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Mask, Pixels
 from eraselora.values.settings import AUTO, Inpaint, model_name
 
-PATIENCE = 3  # seconds for the Hub to answer
 LAMA_SIDE = 512
 
 
@@ -39,9 +39,7 @@ class Published:
 
     def _download(self) -> Path:
         try:
-            # A download retries for minutes when the Hub is out of reach, so one quick request goes first.
-            address = hf_hub_url(self.repository, self.file, revision=self.revision)
-            get_hf_file_metadata(address, timeout=PATIENCE)
+            check_hub(self.repository)
             return Path(hf_hub_download(self.repository, self.file, revision=self.revision))
         except Exception as error:  # the Hub's own errors, and those of whichever HTTP client it uses
             raise EraseError(

@@ -12,6 +12,7 @@ import transformers
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 from safetensors import SafetensorError
 
+from eraselora.models.hub import cache_first
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.settings import INTERNVL_2B, INTERNVL_8B, SD35_MEDIUM
 
@@ -89,11 +90,20 @@ def load_pretrained(
     **options: Any,
 ) -> tuple[Any, Any]:
     """A frozen transformers model and its processor."""
+
+    def load(source: str) -> tuple[Any, Any]:
+        processor = processor_class.from_pretrained(source)
+        return model_class.from_pretrained(source, dtype=dtype, **options), processor
+
     with loading(name):
-        processor = processor_class.from_pretrained(name)
+        model, processor = cache_first(load, name)
         # No `device_map`: on ZeroGPU it would start CUDA in the main process.
-        model = model_class.from_pretrained(name, dtype=dtype, **options)
         return model.requires_grad_(False).eval().to(device), processor
+
+
+def load_config(name: str, config_class: Any = transformers.AutoConfig) -> Any:
+    with loading(name):
+        return cache_first(config_class.from_pretrained, name)
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from PIL import Image
 from torch import Tensor
-from transformers import AutoConfig, AutoImageProcessor, AutoModel
+from transformers import AutoImageProcessor, AutoModel
 
-from eraselora.models.loading import load_pretrained, loading
+from eraselora.models.loading import load_config, load_pretrained
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Pixels
 
@@ -15,8 +15,7 @@ from eraselora.values.scene import Pixels
 class PatchFeatures:
     def __init__(self, name: str, device: torch.device, layers: int | None = None) -> None:
         """With `layers`, no more than that many are loaded."""
-        with loading(name):
-            config = AutoConfig.from_pretrained(name)
+        config = load_config(name)
         if not config.model_type.startswith("dino"):
             raise EraseError(f"{name} is a {config.model_type} model, where a DINOv2 or a DINOv3 is needed.")
         config.num_hidden_layers = min(config.num_hidden_layers, layers or config.num_hidden_layers)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from eraselora import EraseError, Scene
 from eraselora.analyse import corrections as correct
+from eraselora.analyse.kinds import possible_backgrounds
 from eraselora.imaging.loops import circled
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import area, grow, piece_at
@@ -105,9 +106,8 @@ class SelectNamed(BaseModel):
     name: str = Field(max_length=200)
 
     def apply(self, hands: Hands) -> None:
-        hands.mark(
-            hands.desk.step.load_marks().with_picks(hands.studio.cpu.pick_named(hands.small, self.name))
-        )
+        picks = hands.studio.cpu.pick(hands.small, hands.desk.step.picture.size, self.name)
+        hands.mark(hands.desk.step.load_marks().with_picks(picks))
 
 
 class Restore(Stroke):
@@ -230,10 +230,8 @@ class CorrectTag(BaseModel):
                 hands.correct(scene, correct.NameBackground(_switched(scene, self.text), surfaces))
             case "background":
                 typed = read_tags([self.text], MAX_BACKGROUNDS, hands.said.append)
-                naming = correct.NameBackground((*scene.background, *typed), surfaces)
-                if refused := [tag for tag in typed if tag not in naming.apply(scene).background]:
-                    hands.said.append(f"Left out, since the target would grow back: {', '.join(refused)}.")
-                hands.correct(scene, naming)
+                typed = possible_backgrounds(typed, scene.target, hands.said.append)
+                hands.correct(scene, correct.NameBackground((*scene.background, *typed), surfaces))
             case _:
                 raise EraseError("That is no longer in the breakdown.")
 

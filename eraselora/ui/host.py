@@ -11,9 +11,10 @@ from PIL import Image
 
 from eraselora import Eraser, Progress, Result, Scene
 from eraselora.analyse.corrections import Correction, corrected
-from eraselora.analyse.selection import Selector
+from eraselora.analyse.selection import Corners, Detection, Point, Selector
 from eraselora.compose.canvas import Canvas
 from eraselora.fill.draft import sketch
+from eraselora.imaging.resize import Size
 from eraselora.ui.choices import Choices
 from eraselora.ui.marks import Pick
 from eraselora.values.scene import Labels, Mask, Photo, Pixels
@@ -69,9 +70,20 @@ class Host:
         inside = (selector := self.eraser.analyst.selector(photo)).inside(line)
         return _with_belongings(selector, [Pick(inside)] if inside else [])
 
-    def pick_named(self, photo: Pixels, name: str) -> list[Pick]:
-        objects = (selector := self.eraser.analyst.selector(photo)).named(name)
+    def pick(
+        self,
+        photo: Pixels,
+        size: Size,
+        names: str,
+        points: Sequence[Point] = (),
+        boxes: Sequence[Corners] = (),
+    ) -> list[Pick]:
+        """`photo` is a reduced copy of one of that size, in whose pixels the points and boxes are."""
+        objects = (selector := self.eraser.analyst.selector(photo)).chosen(size, names, points, boxes)
         return _with_belongings(selector, [Pick(each) for each in objects])
+
+    def detect(self, photo: Pixels, size: Size) -> list[Detection]:
+        return self.eraser.analyst.selector(photo).detections(size)
 
     def sketch(self, photo: Pixels, mask: Mask) -> Image.Image:
         canvas = Canvas(photo, Scene(Photo(photo), mask).labels)

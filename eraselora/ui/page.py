@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+import gradio.mcp
 
 from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.imaging.overlays import COLOURS
@@ -39,7 +40,8 @@ import(`${window.gradio_config.root}/editor/static/main.js`)
 def launch(studio: Studio, **options: Any) -> Any:
     keep_the_heap_small()
     workshop = Workshop(studio, ShareStore.from_environment(), Scratch())
-    os.environ["GRADIO_TEMP_DIR"] = str(workshop.scratch.cache)
+    # The MCP server has read that variable already, and would keep the photos that it is sent for ever.
+    os.environ["GRADIO_TEMP_DIR"] = gradio.mcp.DEFAULT_TEMP_DIR = str(workshop.scratch.cache)
     page = build(workshop).queue(max_size=MAX_QUEUE, default_concurrency_limit=2, api_open=False)
     workshop.scratch.spare_present()
     threading.Thread(target=workshop.keep_tidy, daemon=True).start()
@@ -57,6 +59,7 @@ def launch(studio: Studio, **options: Any) -> Any:
         max_file_size=MAX_BYTES,
         blocked_paths=[str(workshop.store.folder), str(workshop.scratch.private)],
         app_kwargs={"routes": [*share_routes(workshop.store), *editor_routes(workshop).routes]},
+        mcp_server=True,
         run_history=False,
         ssr_mode=False,
         **options,

@@ -1,8 +1,12 @@
-"""The one exception that users are meant to see."""
+"""The exception that users are meant to see."""
 
 
 class EraseError(Exception):
     """Its message is one sentence that names the cause and the way out."""
+
+
+class NothingToRemove(EraseError):
+    """What was asked for is not in the photo. For one photo of many, that is no failure."""
 
 
 def first_line(error: BaseException) -> str:

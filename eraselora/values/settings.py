@@ -107,9 +107,7 @@ class Recipe:
     shadows: bool = _switch(True, "also remove the object's shadow and reflection")
     thin_marks: bool = _switch(True, "fill wires, dust and text from right beside them, with no model")
     adapt_layout: bool = _switch(False, "train a LoRA on the layout model first; it needs no GPU")
-    source_type: bool = _switch(
-        True, "say in a photo's file that it was edited, as IPTC's Digital Source Type"
-    )
+    source_type: bool = _switch(True, "label an edited photo with IPTC's Digital Source Type")
     checkpointing: bool = _switch(False, "recompute activations: slower, in far less memory")
     cuda_graphs: bool = _switch(False, "replay each adaptation step as a CUDA graph; not yet run on a GPU")
 

@@ -3,7 +3,7 @@
 import torch
 from transformers import Sam2VideoConfig, Sam2VideoModel
 
-from eraselora.models.loading import enough_memory, load_pretrained, loading
+from eraselora.models.loading import enough_memory, load_config, load_pretrained
 from eraselora.values.scene import Mask, Pixels
 
 CPU_SIDES = 384, 512, 768  # in place of 1024; the least at which the object is large enough
@@ -13,8 +13,7 @@ CPU_MEMORIES = 3  # the first frame and the last two
 
 class Follower:
     def __init__(self, name: str, device: torch.device, first: Pixels, mask: Mask) -> None:
-        with loading(name):
-            config = Sam2VideoConfig.from_pretrained(name)
+        config = load_config(name, Sam2VideoConfig)
         least = next((side for side in CPU_SIDES if side * mask.mean() ** 0.5 >= LEAST_EXTENT), CPU_SIDES[-1])
         self.side = side = least if device.type == "cpu" else config.image_size
         config.image_size = config.prompt_encoder_config.image_size = side

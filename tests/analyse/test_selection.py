@@ -10,6 +10,7 @@ from eraselora import EraseError
 from eraselora.analyse.locators.base import Found
 from eraselora.analyse.selection import Selector
 from eraselora.imaging.shapes import overlap, ring
+from eraselora.values.errors import NothingToRemove
 from harness import drawn, offline, scripted_app
 from tests.analyse.test_breakdown import SHAPE, Surveys
 
@@ -43,6 +44,24 @@ def test_belongings_are_what_that_person_wears_or_holds():
 )
 def test_a_name_selects_every_such_object(name, count):
     assert len(STREET.named(name)) == count
+
+
+def test_names_points_and_boxes_add_up_in_the_pixels_of_a_larger_photo():
+    size, caption = (256, 192), drawn.block(SHAPE, 5, 2, 60, 12)
+    chosen = STREET.chosen(size, "racket, dog", [(60, 120)], [(176, 36, 224, 164), (10, 4, 120, 24)])
+    assert np.array_equal([each.mask for each in chosen], [MAN, WOMAN, caption, RACKET])
+    assert STREET.detections(size)[0] == ("person", (40, 40, 80, 160), 4 * MAN.sum())
+    for places in ([(256, 0)], []), ([], [(50, 50, 40, 60)]):
+        with pytest.raises(EraseError, match="256 x 192"):
+            STREET.chosen(size, "", *places)
+
+
+def test_a_name_that_could_never_be_found_is_not_taken_for_nothing_to_remove(monkeypatch):
+    monkeypatch.setattr(STREET.locator, "vocabulary", ["person", "dog"])
+    with pytest.raises(NothingToRemove):
+        STREET.named("dogs")
+    with pytest.raises(EraseError, match="knows no persn"):
+        STREET.named("dog, persn")
 
 
 @pytest.mark.parametrize("name", ["dog", "woman", "red tie"])

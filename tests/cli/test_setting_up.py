@@ -9,7 +9,6 @@ import subprocess
 import sys
 
 import pytest
-from huggingface_hub import constants
 
 from eraselora.cli import main
 from eraselora.cli.arguments import build_parser
@@ -29,10 +28,9 @@ STRAYS = [
 
 
 @pytest.fixture
-def hub(monkeypatch, tmp_path):
+def hub(monkeypatch, hub_at):
     with Hub(["eraselora/gone.py", ".gitattributes"], gated=[SD35_MEDIUM]) as hub:
-        monkeypatch.setattr(constants, "ENDPOINT", hub.address)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        hub_at(hub.address)
         monkeypatch.setenv("HF_TOKEN", "the-writing-token")
         yield hub
 

@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
-from huggingface_hub import constants, hf_hub_url
+from huggingface_hub import hf_hub_url
 
 from eraselora import EraseError
 from eraselora.cli import main
-from eraselora.models import inpainters
 from eraselora.models.inpainters import NETWORKS, load_inpainter
 from eraselora.research.evaluation.fidelity import psnr
 from harness import drawn, offline
@@ -88,18 +87,6 @@ def test_a_function_that_breaks_the_contract_is_told_how(scene, wrong):
 
 
 @pytest.fixture
-def hub_at(monkeypatch, tmp_path):
-    """Points downloads at an address, with an empty cache."""
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-
-    def point(address):
-        template = address + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-
-    return point
-
-
-@pytest.fixture
 def published(monkeypatch, hub_at):
     """A mock Hub that serves a small graph as MI-GAN, at the pinned revision alone."""
     content = graph("migan")
@@ -129,7 +116,7 @@ def test_a_file_with_another_hash_is_never_run(published):
 
 @pytest.mark.parametrize("listens", [False, True], ids=["refused", "never answered"])
 def test_without_the_default_the_erase_goes_on_and_says_so(hub_at, monkeypatch, scene, capsys, listens):
-    monkeypatch.setattr(inpainters, "PATIENCE", 0.2)
+    monkeypatch.setattr("eraselora.models.hub.PATIENCE", 0.2)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if listens:

@@ -7,9 +7,12 @@ import torch
 from torch import Tensor
 from torchvision.ops import nms
 
+from eraselora.analyse.kinds import is_called
 from eraselora.analyse.locators.sam2 import Segmenter
 from eraselora.imaging.shapes import grow, solid
+from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.tags import read_tags
 
 MAX_OBJECTS = 48
 
@@ -25,9 +28,22 @@ class Locator:
     """One with a fixed vocabulary answers `survey`; one that reads text answers `find`."""
 
     trusted = 0.0  # below this confidence, only the target's own kind counts
+    vocabulary: Sequence[str] | None = None  # all that it can name, if that is fixed
 
     def __init__(self, segmenter: Segmenter) -> None:
         self.segmenter = segmenter  # it also answers a person's clicks
+
+    def check_names(self, names: str) -> list[str]:
+        """The tags in a list such as "person, dog". One that could never be found is an error."""
+        if not (tags := read_tags([names], MAX_OBJECTS, str)):
+            raise EraseError("Name what to remove, such as person.")
+        for tag in tags:
+            if self.vocabulary is not None and not any(is_called(known, tag) for known in self.vocabulary):
+                raise EraseError(
+                    f"The detector knows no {tag}, only everyday kinds such as person, car and dog; "
+                    "mark it or point at it."
+                )
+        return tags
 
     def survey(self, photo: Pixels) -> list[Found]:
         """Every object that can be named without a prompt."""

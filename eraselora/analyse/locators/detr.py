@@ -10,7 +10,7 @@ from eraselora.models.folding import fold_norms
 from eraselora.models.loading import load_pretrained, quick_precision
 from eraselora.models.memo import Memo
 from eraselora.values.scene import Pixels
-from eraselora.values.tags import clean_tag
+from eraselora.values.tags import clean_tag, clean_tags
 
 THRESHOLD = 0.5
 WHOLE_SCENE = 0.9  # of the photo: so large a detection is a guess at the place, not an object in it
@@ -44,6 +44,7 @@ class Detr(Locator):
     def __init__(self, name: str, device: torch.device, segmenter: Segmenter) -> None:
         super().__init__(segmenter)
         self.detector = Detector(name, device)
+        self.vocabulary = clean_tags(self.detector.model.config.id2label.values())
         self._surveys: Memo[list[Found]] = Memo(4)
 
     def survey(self, photo: Pixels) -> list[Found]:

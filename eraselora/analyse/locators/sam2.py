@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from transformers import Sam2Config, Sam2Model
 
-from eraselora.models.loading import load_pretrained, loading, quick_precision
+from eraselora.models.loading import load_config, load_pretrained, quick_precision
 from eraselora.models.memo import Memo
 from eraselora.values.scene import Mask, Pixels
 
@@ -18,8 +18,7 @@ _BOXES_AT_ONCE = 8  # the decoder copies the photo's features for every box
 
 class Segmenter:
     def __init__(self, name: str, device: torch.device) -> None:
-        with loading(name):
-            config = Sam2Config.from_pretrained(name)
+        config = load_config(name, Sam2Config)
         self.side = side = CPU_SIDE if device.type == "cpu" else config.prompt_encoder_config.image_size
         config.prompt_encoder_config.image_size = side
         config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]

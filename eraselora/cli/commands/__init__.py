@@ -1,5 +1,6 @@
 """One module for each command, imported only when it runs. These are the parts they share."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,15 +13,20 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from eraselora.eraser import Eraser
+from eraselora.formats import files
+from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.photos.masks import read_mask
+from eraselora.formats.photos.read import decode_photo, open_image
 from eraselora.result import Result
-from eraselora.values.errors import EraseError
+from eraselora.values.errors import EraseError, NothingToRemove
 from eraselora.values.progress import Progress
 from eraselora.values.scene import Mask, Photo, Scene
 from eraselora.values.settings import Models, Recipe
 
 if TYPE_CHECKING:
     from accelerate import PartialState
+
+STANDARD = Path("-")  # input or output
 
 
 def settings_of(arguments: Namespace) -> dict[str, Any]:
@@ -29,15 +35,40 @@ def settings_of(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
-def check_marking(arguments: Namespace) -> None:
-    if bool(arguments.mask) == bool(arguments.remove):
+def selects(arguments: Namespace) -> bool:
+    """Whether the models are to make the mask."""
+    return any(getattr(arguments, name, None) for name in ("remove", "points", "boxes"))
+
+
+def check_marking(mask: Path | None, arguments: Namespace) -> None:
+    if bool(mask) == selects(arguments):
         raise EraseError("Give either a mask or --remove NAME.")
 
 
-def marked(eraser: Eraser, photo: Photo, mask: Path | None, arguments: Namespace) -> Mask:
-    if mask:
-        return read_mask(mask, photo.rgb, invert=arguments.invert_mask)
-    return eraser.select(photo, arguments.remove, belongings=eraser.recipe.complete)
+def open_photo(path: Path) -> Photo:
+    return decode_photo(*_read(path))
+
+
+def marked(
+    eraser: Eraser, photo: Photo, mask: Path | None, arguments: Namespace, *, may_be_empty: bool = False
+) -> Mask:
+    if not mask:
+        places = {"points": arguments.points, "boxes": arguments.boxes}
+        return eraser.select(photo, ", ".join(arguments.remove), **places, belongings=eraser.recipe.complete)
+    with open_image(*_read(mask)) as image:
+        marks = read_mask(image, photo.rgb, invert=arguments.invert_mask, may_be_empty=may_be_empty)
+    if not marks.any():
+        raise NothingToRemove("Its mask is empty.")
+    return marks
+
+
+def _read(path: Path) -> tuple[bytes, str]:
+    """A file's content, and what to call it."""
+    if path != STANDARD:
+        return files.read_bytes(path, MAX_BYTES), str(path)
+    if len(content := sys.stdin.buffer.read(MAX_BYTES + 1)) > MAX_BYTES:
+        raise files.too_large("Standard input", MAX_BYTES)
+    return content, "Standard input"
 
 
 def follow(events: Iterable[Progress | Result]) -> tuple[Result, list[dict[str, float]]]:

@@ -17,7 +17,7 @@ TOKEN_VARIABLE = "ERASELORA_SPACE_TOKEN"  # not the one that deploys: a Space ne
 ZEROGPU = SpaceHardware.ZERO_A10G
 ALLOWED = (
     *("README.md", "LICENSE", "app.py", "requirements.txt", "docs/claims.md", "assets/examples/CREDITS.md"),
-    *("eraselora/**/*.py", "eraselora/ui/static/*.*", "eraselora/ui/texts/*.*"),
+    *("eraselora/**/*.py", "eraselora/**/*.html", "eraselora/ui/static/*.*", "eraselora/ui/texts/*.*"),
     *("assets/critic.safetensors", "assets/miniature/**/*.json", "assets/miniature/*/*.safetensors"),
     *(f"assets/examples/{name}.{suffix}" for name in EXAMPLES for suffix in ("jpg", "png", "erased.jpg")),
 )

@@ -11,6 +11,7 @@ from huggingface_hub.errors import GatedRepoError, HFValidationError, Repository
 
 from eraselora import EraseError, Eraser
 from eraselora.cli.commands import print_report, settings_of
+from eraselora.models.hub import check_hub
 from eraselora.models.inpainters import Unavailable
 from eraselora.models.loading import find_gpu, hardware
 from eraselora.values.errors import first_line
@@ -18,7 +19,9 @@ from eraselora.values.examples import EXAMPLES, example_files
 from eraselora.values.plans import PLANS, plan_for
 
 TRIAL_STEPS = 4
-READY = ("on this machine", "downloaded", "will download", "no download needed", "left out")
+READY = LOCAL, CACHED, AVAILABLE, NO_FILES, LEFT_OUT = (
+    "on this machine", "downloaded", "will download", "no download needed", "left out",
+)  # fmt: skip
 
 
 def run(arguments: Namespace) -> None:
@@ -56,13 +59,16 @@ def _state(eraser: Eraser, role: str, name: str) -> str:
     if role == "inpainter":
         return _network_state(eraser)
     if name == "seg4diff" or (role == "reasoner" and eraser.models.server):
-        return READY[3]
+        return NO_FILES
     if Path(name).exists():
-        return READY[0]
+        return LOCAL
     try:
         if any(try_to_load_from_cache(name, file) for file in ("model.safetensors", "model_index.json")):
-            return READY[1]
+            return CACHED
+        check_hub(name)
         HfApi().auth_check(name)
+    except EraseError:
+        return "not downloaded, and the Hub did not answer"
     except GatedRepoError:
         token = "" if get_token() else ", and set HF_TOKEN"
         return f"gated; accept its licence at https://huggingface.co/{name}{token}"
@@ -70,7 +76,7 @@ def _state(eraser: Eraser, role: str, name: str) -> str:
         return "not found; check its name, or set HF_TOKEN if it is private"
     except Exception as error:  # whatever the network does, the other lines are still worth having
         return f"the Hub did not answer ({first_line(error)})"
-    return READY[2]
+    return AVAILABLE
 
 
 def _network_state(eraser: Eraser) -> str:
@@ -79,4 +85,4 @@ def _network_state(eraser: Eraser) -> str:
         network = eraser.inpainter
     except EraseError as error:
         return str(error)
-    return f"{READY[4]}. {network.note}" if isinstance(network, Unavailable) else READY[1]
+    return f"{LEFT_OUT}. {network.note}" if isinstance(network, Unavailable) else CACHED

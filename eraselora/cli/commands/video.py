@@ -7,8 +7,9 @@ from eraselora.cli.commands import check_marking, settings_of
 
 
 def run(arguments: Namespace) -> None:
-    check_marking(arguments)
-    options = {name: getattr(arguments, name) for name in ("remove", "seed", "invert_mask")}
+    check_marking(arguments.mask, arguments)
+    options = {name: getattr(arguments, name) for name in ("seed", "invert_mask")}
+    options["remove"] = ", ".join(arguments.remove) or None
     eraser = Eraser(**settings_of(arguments))
     for role, model in erase_video(
         eraser, arguments.clip, arguments.mask, arguments.output, **options

@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoImageProcessor, ViTMAEForPreTraining
+from transformers import AutoImageProcessor, ViTMAEForPreTraining
 
 from eraselora.compose.windows import Window
 from eraselora.imaging.interpolate import blur_within, spread
 from eraselora.imaging.islands import levelled
 from eraselora.imaging.resize import resize, size_of
 from eraselora.imaging.shapes import Box, distance_to, ring
-from eraselora.models.loading import load_pretrained, loading, quick_precision
+from eraselora.models.loading import load_config, load_pretrained, quick_precision
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
 
@@ -75,8 +75,7 @@ class Encoded:
 
 class LayoutModel:
     def __init__(self, name: str, device: torch.device) -> None:
-        with loading(name):
-            config = AutoConfig.from_pretrained(name)
+        config = load_config(name)
         if config.model_type != "vit_mae" or config.norm_pix_loss:
             raise EraseError(f"{name} is not a ViT-MAE that predicts plain pixels, so it gives no layout.")
         self.name, self.side, self.token = name, config.image_size, config.patch_size

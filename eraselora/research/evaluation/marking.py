@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from eraselora.formats.files import digest
 from eraselora.formats.photos.read import pictures_in, read_photo
 from eraselora.imaging.resize import resize, size_of
-from eraselora.models.fingerprints import digest, made_by, revision, versions
+from eraselora.models.fingerprints import made_by, revision, versions
 from eraselora.research.evaluation.case import Case
 from eraselora.research.evaluation.datasets import named_picture
 from eraselora.research.evaluation.ledger import Entry, Ledger

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from tqdm import tqdm
 
 from eraselora.eraser import Eraser
+from eraselora.formats.files import digest
 from eraselora.imaging.shapes import overlap
-from eraselora.models.fingerprints import digest, made_by
+from eraselora.models.fingerprints import made_by
 from eraselora.research.evaluation.case import Case
 from eraselora.research.evaluation.ledger import Entry, Ledger
 from eraselora.research.evaluation.meter import Meter

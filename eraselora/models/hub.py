@@ -1,0 +1,51 @@
+"""A model in the cache needs no network, and one that cannot be downloaded is reported within seconds."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from pathlib import Path
+from typing import TypeVar
+
+from huggingface_hub import get_session, hf_hub_url, try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id
+
+from eraselora.values.errors import EraseError
+
+PATIENCE = 3  # seconds for the Hub to answer
+Loaded = TypeVar("Loaded")
+
+
+def cache_first(load: Callable[[str], Loaded], name: str) -> Loaded:
+    """`load` takes a hub id or a folder, and is given the cache's folder if that will do.
+
+    Given an id, transformers asks the Hub for some files even with `local_files_only`.
+    """
+    if not Path(name).exists():
+        if folder := cached_folder(name):
+            with suppress(OSError, ValueError, TypeError):  # some of its files are not here yet
+                return load(str(folder))
+        check_hub(name)
+    return load(name)
+
+
+def cached_folder(name: str) -> Path | None:
+    """It is named after its commit."""
+    with suppress(HFValidationError):
+        for file in ("config.json", "model_index.json"):
+            if isinstance(found := try_to_load_from_cache(name, file), str):
+                return Path(found).parent
+    return None
+
+
+def check_hub(name: str) -> None:
+    """A download retries for minutes when the Hub is out of reach, so one quick request goes first."""
+    validate_repo_id(name)
+    try:
+        status = get_session().head(hf_hub_url(name, "config.json"), timeout=PATIENCE).status_code
+    except Exception:  # those of whichever HTTP client the Hub's library uses
+        status = HTTPStatus.SERVICE_UNAVAILABLE
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        raise EraseError(
+            f"{name} is not on this machine, and the Hugging Face Hub does not answer; check the connection."
+        )

@@ -28,5 +28,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain(error)
         return 2
     except KeyboardInterrupt:
+        complain("Stopped. What was finished is kept, and a run on a folder goes on from there.")
         return 130
     return 0

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from html import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import gradio as gr
 from gradio.components.api_component import Api as ApiValue
@@ -33,7 +34,7 @@ _PLACES = TypeAdapter(tuple[list[Point], list[Corners]])
 class Api:
     def __init__(self, workshop: Workshop) -> None:
         self.workshop = workshop
-        image, mask = (gr.File(label=name, visible=False) for name in ("image", "mask"))
+        image, mask = (_file_input(name, workshop.scratch.cache) for name in ("image", "mask"))
         remove, link = (gr.Textbox(label=name, visible=False) for name in ("remove", "link"))
         settings, result = (_json(name, dict[str, Any]) for name in ("settings", "result"))
         points, boxes = (_json(name, list[list[int]]) for name in ("points", "boxes"))
@@ -59,20 +60,18 @@ class Api:
         """Remove objects or people from a photo, with their shadows, and fill in the background behind them.
 
         Say what to remove with at least one of remove, points, boxes and mask. The detect tool lists what
-        is there. It takes a few seconds to a minute.
+        is there. It takes a few seconds to a minute, and returns the edited photo in its own format and size.
+        With details, that is the "image" of an object that also has "target" (what was erased), "confidence"
+        (0 to 1) and "check" (reasons to look the result over).
 
         Args:
-            image: The photo, as a public URL or a data: URL. JPEG, PNG, WebP, HEIC, TIFF and raw files open.
+            image: The photo, as a public URL, a data: URL, or the URL of an upload or an earlier result.
             mask: A picture of the photo's proportions, white where to erase and black elsewhere.
             remove: Everyday kinds of object, such as "person" or "car, dog". Every one of them is erased.
             settings: Rarely needed. {"seed": 1} gives another fill; {"shadows": false} leaves shadows.
             details: True to get the verdict too, so that you can tell a doubtful result without looking.
             points: [[x, y], ...] in pixels from the top left. The one object at each is erased.
             boxes: [[left, top, right, bottom], ...] in pixels: the object that fits each, or all of the box.
-
-        Returns:
-            the edited photo in its own format and size. With details it is the "image" of an object that
-            also has "confidence" from 0 to 1; "check" (reasons to look at it); "target" (what was erased).
         """
         with _as_api_error():
             desk = self.workshop.desks.empty()  # each call's own, since a client may make several at once
@@ -98,12 +97,11 @@ class Api:
     def detect(self, image: str) -> dict[str, Any]:
         """List the objects and people in a photo, to choose which of them the erase tool should remove.
 
-        Args:
-            image: The photo, as a public URL or a data: URL.
+        Returns its "width", "height" and "objects", the largest first. Each has a "name" for erase's remove,
+        a "box" [left, top, right, bottom] for erase's boxes, and an "area" in pixels.
 
-        Returns:
-            its "width" and "height" and its "objects" with the largest first. Each has a "name" for erase's
-            remove; a "box" [left, top, right, bottom] for erase's boxes; and an "area" in pixels.
+        Args:
+            image: The photo, as a public URL, a data: URL, or the URL of an upload or an earlier result.
         """
         with _as_api_error(), self.workshop.room:
             pixels = decode_photo(*_upload(image)).rgb
@@ -144,6 +142,22 @@ class Api:
     def _file(self, content: bytes, name: str) -> dict[str, Any]:
         path = save_bytes_to_cache(content, name, str(self.workshop.scratch.cache))
         return gr.FileData(path=path, orig_name=name, size=len(content)).model_dump()
+
+
+def _file_input(name: str, cache: Path) -> gr.File:
+    """It also takes the address of an upload or a result of this server, which is all that an agent has.
+
+    Gradio would try to download that, and refuses to on a private network.
+    """
+    component = gr.File(label=name, visible=False)
+    fetch = component.async_move_resource_to_block_cache
+
+    async def find_or_fetch(address: str) -> str | None:
+        path = Path(unquote(str(address).partition("/gradio_api/file=")[2])).resolve()
+        return await fetch(path if path.is_relative_to(cache.resolve()) and path.is_file() else address)
+
+    component.async_move_resource_to_block_cache = find_or_fetch
+    return component
 
 
 def _json(name: str, kind: Any) -> Any:

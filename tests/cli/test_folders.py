@@ -192,7 +192,7 @@ def test_files_that_are_not_ours_are_named_and_the_rest_still_run(capsys):
     Path("out/c.png").write_text("retouched")
     assert main([*COMMAND, "out", "--seed=1"]) == 0
     printed = capsys.readouterr().out
-    assert "2 erased, 0 already done, 0 failed, 1 left as they are\nleft: out/c.png may have" in printed
+    assert "2 erased, 0 already done, 0 failed, 1 left untouched\nleft: out/c.png may have" in printed
     assert main(["erase", "photos/c.png", "masks/c.png", *COMMAND[3:], "out"]) == 0
     assert Path("out/c.png").read_text() == "retouched"
 
@@ -234,6 +234,14 @@ def test_patterns_several_photos_and_raw_files_keep_their_names_apart():
         assert main(["erase", *inputs, *options, "trip/out"]) == 0
         outputs = sorted(str(path) for path in Path("trip/out").rglob("[!.]*.*"))
         assert outputs == ["trip/out/one/c.DNG.tif", "trip/out/one/c.png", "trip/out/two/c.png"]
+
+
+def test_photos_in_subfolders_are_not_passed_over_in_silence(capsys):
+    Path("photos/b.png").unlink()
+    for folder in ("photos/out", "photos/out"):
+        assert (main([*COMMAND, folder]), capsys.readouterr().err) == (0, "")
+    main([*COMMAND, "out"])
+    assert '"photos/**/*" takes them too' in capsys.readouterr().err
 
 
 def test_pipes_and_a_legacy_encoding():

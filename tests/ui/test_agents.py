@@ -69,6 +69,20 @@ def test_an_agent_finds_an_object_erases_it_and_gets_the_verdict(space, photo):
     assert kept == []
 
 
+def test_an_agent_goes_on_from_an_upload_and_from_its_own_result(space, ball_files):
+    (path,) = httpx.post(
+        f"{space.address}/gradio_api/upload", files={"files": ball_files[0].read_bytes()}
+    ).json()
+    address = f"{space.address}/gradio_api/file={path}"
+    for point in ([144, 223], [345, 223]):
+        arguments = {"image": address, "points": [point], "settings": DRAFT}
+        answer = over_mcp(space, lambda client, arguments=arguments: client.call_tool("erase", arguments))
+        address = answer.content[1].text.removeprefix("Image URL: ")
+    assert red_halves(httpx.get(address).content) == [False, False]
+    outside = {"image": f"{space.address}/gradio_api/file={ball_files[0]}"}
+    assert over_mcp(space, lambda client: client.call_tool("detect", outside)).isError
+
+
 def test_an_agent_is_told_what_was_wrong(space, photo):
     answer = over_mcp(space, lambda client: client.call_tool("erase", {"image": photo, "points": [[5]]}))
     assert answer.isError

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import torch
 from torch import Tensor
@@ -39,8 +40,9 @@ class Locator:
             raise EraseError("Name what to remove, such as person.")
         for tag in tags:
             if self.vocabulary is not None and not any(is_called(known, tag) for known in self.vocabulary):
+                near = get_close_matches(tag, self.vocabulary, 1) or ["person, car and dog"]
                 raise EraseError(
-                    f"The detector knows no {tag}, only everyday kinds such as person, car and dog; "
+                    f"The detector knows no {tag}, only everyday kinds such as {near[0]}; "
                     "mark it or point at it."
                 )
         return tags

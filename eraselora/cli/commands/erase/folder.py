@@ -34,6 +34,8 @@ def erase_into_folder(inputs: Inputs, folder: Path, arguments: Namespace) -> Non
     from accelerate.utils import gather_object
 
     _check(inputs, folder)
+    for each in inputs.unvisited:
+        complain(f'Photos below {each} are not taken; "{each / "**" / "*"}" takes them too.')
     run = FolderRun(inputs, folder, arguments)
     # The launcher ends every process as soon as one fails, so none does before all are done.
     with launched() as state, state.split_between_processes(inputs.photos) as share:
@@ -82,14 +84,14 @@ class FolderRun:
             erased = erase_photo(self.eraser, photo, mask, output, self.arguments, mask_may_be_empty=own_mask)
             result = erased.result
             outcome.status = "erased" if result.changed.any() else "unchanged"
-            outcome.facts = asdict(result.verdict) | {"box": Box.around(result.changed)}
+            outcome.facts = asdict(result.verdict) | {
+                "box": Box.around(result.changed),
+                "notes": erased.notes,
+            }
             output_folder.write(output, erased.content, self._key(contents), outcome.facts)
         except Exception as error:  # whatever one photo does, the others still run
             return self._failed(outcome, error)
-        said = [", ".join(erased.scene.target), result.models.get("fill"), *erased.summary, *result.notes]
-        tqdm.write(
-            erased.as_json(path) if self.arguments.json else f"{name}: {'; '.join(filter(None, said))}"
-        )
+        tqdm.write(erased.as_json(path) if self.arguments.json else f"{name}: {erased.headline}")
         return outcome
 
     def _is_settled(self, outcome: Outcome, key: str) -> bool:
@@ -110,7 +112,7 @@ class FolderRun:
 
     def _failed(self, outcome: Outcome, error: Exception) -> Outcome:
         outcome.status, outcome.facts = "failed", {"error": str(error)}
-        complain(f"{outcome.name}: {error}")
+        complain(error if str(outcome.photo) in str(error) else f"{outcome.name}: {error}")
         self._print_json(outcome, **outcome.facts)
         return outcome
 

@@ -17,6 +17,7 @@ class Inputs:
     mask: Path | None
     several: bool  # as they were asked for: a folder or a pattern may hold only one
     paths: list[Path]  # all that is read, and is never overwritten
+    unvisited: list[Path]  # folders with photos in subfolders, which are not taken
 
 
 def read_inputs(arguments: Namespace) -> Inputs:
@@ -31,7 +32,13 @@ def read_inputs(arguments: Namespace) -> Inputs:
     found = (photo for path in given for photo in _photos(path, Path(arguments.output)))
     photos = list({os.path.abspath(photo): photo for photo in found}.values())  # noqa: PTH100
     paths = [*photos, *filter(None, (mask, arguments.scene, arguments.adapter))]
-    return Inputs(photos, mask, len(given) > 1 or photos != given, paths)
+    known = {path.resolve() for path in (*given, mask, Path(arguments.output)) if path}
+    unvisited = [
+        path
+        for path in given
+        if any(pictures_in(each) for each in path.glob("*/") if each.resolve() not in known)
+    ]
+    return Inputs(photos, mask, len(given) > 1 or photos != given, paths, unvisited)
 
 
 def _photos(path: Path, output: Path) -> list[Path]:
@@ -45,5 +52,5 @@ def _photos(path: Path, output: Path) -> list[Path]:
         # A pattern such as **/*.jpg also matches the last run's results.
         photos = [each for each in matches if not each.resolve().is_relative_to(output.resolve())] or matches
     if not photos:
-        raise EraseError(f"There are no photos in {path}; check the path.")
+        raise EraseError(f"There are no photos in {path}; check the path, or end it in **/* for subfolders.")
     return photos

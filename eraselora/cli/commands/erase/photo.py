@@ -22,6 +22,7 @@ from eraselora.values.errors import NothingToRemove
 from eraselora.values.scene import Photo
 from eraselora.values.tags import MAX_BACKGROUNDS, read_tags
 
+NOTHING = "Nothing was removed."
 ADDITIONS = {"shadow": "its shadow", "completion": "parts that the mask missed", "margin": "a margin"}
 
 
@@ -34,6 +35,19 @@ class Erased:
     also_changed: dict[str, int]  # pixels beyond the mask
     gps_kept: bool
     seconds: float
+
+    @property
+    def headline(self) -> str:
+        if not self.result.changed.any():
+            return "nothing to remove"
+        facts = ", ".join(self.scene.target), self.result.verdict.headline, self.result.models["fill"]
+        return "; ".join(filter(None, facts))
+
+    @property
+    def notes(self) -> list[str]:
+        """Those that are worth repeating at the end of a run on many photos."""
+        notes = [each for each in self.result.notes if not each.startswith(NOTHING)]
+        return notes + ["GPS is kept in the output; --no-gps drops it."] * self.gps_kept
 
     @property
     def summary(self) -> list[str]:
@@ -89,7 +103,7 @@ def erase_photo(
         result = _erase_scene(eraser, scene, arguments)
     except NothingToRemove as nothing:
         assert photo is not None
-        result = replace(Result.unchanged(photo), notes=[f"Nothing was removed. {nothing}"])
+        result = replace(Result.unchanged(photo), notes=[f"{NOTHING} {nothing}"])
         scene = Scene(photo, result.changed)
     if arguments.save_mask:
         files.write_bytes(arguments.save_mask, png(scene.mask))

@@ -1,6 +1,6 @@
 """How a run on many photos ends: the results to check, and a page of before and after."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ from eraselora.imaging.shapes import Box
 MOST_SHOWN = 200
 SIDE = 720
 COUNTED = {"erased": "erased", "done": "already done", "failed": "failed"}
-COUNTED_IF_ANY = {"unchanged": "with nothing to remove", "kept": "left as they are"}
+COUNTED_IF_ANY = {"unchanged": "with nothing to remove", "kept": "left untouched"}
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Outcome:
     photo: Path
     output: Path
     status: Literal["erased", "unchanged", "done", "kept", "failed"] = "failed"
-    facts: dict[str, Any] = field(default_factory=dict)  # the verdict and the changed box, or the error
+    facts: dict[str, Any] = field(default_factory=dict)  # the verdict, changed box and notes, or the error
 
     @property
     def verdict(self) -> dict[str, Any]:
@@ -44,12 +44,18 @@ class Outcome:
 
 
 def summary_of(outcomes: Sequence[Outcome], page: Path | None) -> Iterator[str]:
+    noted = defaultdict(list)
+    for each in outcomes:
+        for note in each.facts.get("notes", ()):
+            noted[note].append(each.name)
+    for note, names in noted.items():
+        yield f"note on {names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {note}"
     counts = Counter[str](each.status for each in outcomes)
     shown = COUNTED | {status: words for status, words in COUNTED_IF_ANY.items() if counts[status]}
     yield ", ".join(f"{counts[status]} {words}" for status, words in shown.items())
     for each in outcomes:
         if each.status == "kept":
-            yield f"left: {each.output} may have been retouched; delete it to have it made again"
+            yield f"left: {each.output} may have been retouched, so no option applies; delete it to redo it"
     for each in _worst_first(outcomes):
         if reasons := each.verdict["check"]:
             yield f"check: {each.output}: {' '.join(reasons)}"

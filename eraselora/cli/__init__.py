@@ -1,5 +1,7 @@
 """The command line. `arguments` reads it, and `commands` has one module for each command."""
 
+import os
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
@@ -27,6 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except EraseError as error:
         complain(error)
         return 2
+    except BrokenPipeError:  # the reader has left, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        return 141
     except KeyboardInterrupt:
         complain("Stopped. What was finished is kept, and a run on a folder goes on from there.")
         return 130

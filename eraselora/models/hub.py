@@ -6,13 +6,13 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
 
-from huggingface_hub import get_session, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import constants, get_session, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from eraselora.values.errors import EraseError
 
-PATIENCE = 3  # seconds for the Hub to answer
+PATIENCE = 5  # seconds for the Hub to answer
 Loaded = TypeVar("Loaded")
 
 
@@ -42,7 +42,8 @@ def check_hub(name: str) -> None:
     """A download retries for minutes when the Hub is out of reach, so one quick request goes first."""
     validate_repo_id(name)
     try:
-        status = get_session().head(hf_hub_url(name, "config.json"), timeout=PATIENCE).status_code
+        # Not for a file: a mirror may fetch that first, and take long to answer.
+        status = get_session().head(constants.ENDPOINT, timeout=PATIENCE).status_code
     except Exception:  # those of whichever HTTP client the Hub's library uses
         status = HTTPStatus.SERVICE_UNAVAILABLE
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -83,10 +82,13 @@ class Selector:
                     f"The box {','.join(map(str, corners))} holds nothing of the upright photo, of "
                     f"{size[0]} x {size[1]}; give its left, top, right and bottom."
                 )
-            objects += self.boxed(box.scaled(*scale))
+            objects.append(self.boxed(box.scaled(*scale)))
         if names or not objects:
-            with suppress(NothingToRemove) if objects else nullcontext():
+            try:
                 objects += self.named(names)
+            except NothingToRemove:
+                if not objects:
+                    raise
         return objects
 
     def named(self, names: str) -> list[Instance]:
@@ -101,7 +103,7 @@ class Selector:
             raise NothingToRemove(f"No {' or '.join(tags)} was found in the photo{others}.")
         return [Instance(each.tag, each.mask) for each in found]
 
-    def boxed(self, box: Box) -> list[Instance]:
+    def boxed(self, box: Box) -> Instance:
         """The detected object that fits the box best. If none does, the whole box, as for a caption."""
         whole = box.as_mask(size := size_of(self.photo))
 
@@ -111,8 +113,8 @@ class Selector:
         found = self.locator.survey(self.photo) or self.objects()  # the box vouches for a doubtful one
         held = [each for each in found if share(each.mask, whole) > INSIDE]
         if held and fit(best := max(held, key=fit)) > FITS_BOX:
-            return [Instance(best.tag, best.mask)]
-        return [Instance("", whole)]
+            return Instance(best.tag, best.mask)
+        return Instance("", whole)
 
     def at(self, x: int, y: int) -> list[Instance]:
         """The whole object at a point, and then its smaller parts."""

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
 
-from huggingface_hub import constants, get_session, try_to_load_from_cache
+from huggingface_hub import constants, get_session, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
@@ -33,9 +33,21 @@ def cached_folder(name: str) -> Path | None:
     """It is named after its commit."""
     with suppress(HFValidationError):
         for file in ("config.json", "model_index.json"):
-            if isinstance(found := try_to_load_from_cache(name, file), str):
-                return Path(found).parent
+            if found := cached_file(name, file):
+                return found.parent
     return None
+
+
+def cached_file(name: str, file: str, revision: str | None = None) -> Path | None:
+    found = try_to_load_from_cache(name, file, revision=revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def fetch_file(name: str, file: str, revision: str | None = None) -> Path:
+    if found := cached_file(name, file, revision):
+        return found
+    check_hub(name)
+    return Path(hf_hub_download(name, file, revision=revision))
 
 
 def check_hub(name: str) -> None:

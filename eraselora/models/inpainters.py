@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from eraselora.imaging.resize import resize, resize_mask, size_of
-from eraselora.models.hub import check_hub
+from eraselora.models.hub import cached_file, fetch_file
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Mask, Pixels
 from eraselora.values.settings import AUTO, Inpaint, model_name
@@ -27,25 +26,20 @@ class Published:
     sha256: str
 
     def cached(self) -> Path | None:
-        found = try_to_load_from_cache(self.repository, self.file, revision=self.revision)
-        return Path(found) if isinstance(found, str) else None
+        return cached_file(self.repository, self.file, self.revision)
 
     def fetch(self) -> Path:
-        path = self.cached() or self._download()
-        with path.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:
-                raise EraseError(f"{self.title}'s file is not the published one; delete it from the cache.")
-        return path
-
-    def _download(self) -> Path:
         try:
-            check_hub(self.repository)
-            return Path(hf_hub_download(self.repository, self.file, revision=self.revision))
+            path = fetch_file(self.repository, self.file, self.revision)
         except Exception as error:  # the Hub's own errors, and those of whichever HTTP client it uses
             raise EraseError(
                 f"{self.title} could not be downloaded from {self.repository}; check the connection, "
                 "or give --inpainter an .onnx file or none."
             ) from error
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:
+                raise EraseError(f"{self.title}'s file is not the published one; delete it from the cache.")
+        return path
 
 
 NETWORKS = {

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from eraselora.values.errors import EraseError
-from eraselora.values.scene import Mask, Pixels
+
+if TYPE_CHECKING:  # it imports numpy, which --help does not need
+    from eraselora.values.scene import Mask, Pixels
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel carries assets/ inside the package; a checkout has it beside the package.
@@ -25,7 +27,7 @@ MAX_SEED = 2**32 - 1
 OFF = "none"  # what a flag says for a model that is to be left out
 AUTO = "auto"  # the default inpainting network, which is left out if it cannot be had
 
-Inpaint = Callable[[Pixels, Mask], Pixels]  # from a picture and its hole to the filled picture
+Inpaint = Callable[["Pixels", "Mask"], "Pixels"]  # from a picture and its hole to the filled picture
 ModelStage = Literal["analysis", "draft", "diffusion"]
 
 

@@ -40,8 +40,8 @@ def selects(arguments: Namespace) -> bool:
     return any(getattr(arguments, name, None) for name in ("remove", "points", "boxes"))
 
 
-def check_marking(mask: Path | None, arguments: Namespace) -> None:
-    if bool(mask) == selects(arguments):
+def check_marking(arguments: Namespace) -> None:
+    if bool(arguments.mask) == selects(arguments):
         raise EraseError("Give either a mask or --remove NAME.")
 
 

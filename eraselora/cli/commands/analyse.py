@@ -10,7 +10,7 @@ from eraselora.formats.photos.write import has_location
 
 
 def run(arguments: Namespace) -> None:
-    check_marking(arguments.mask, arguments)
+    check_marking(arguments)
     files.check_output(arguments.output, filter(None, [arguments.image, arguments.mask]))
     eraser, photo = Eraser(**settings_of(arguments)), open_photo(arguments.image)
     scene = eraser.analyse_marked(photo, marked(eraser, photo, arguments.mask, arguments))

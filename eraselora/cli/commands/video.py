@@ -7,7 +7,7 @@ from eraselora.cli.commands import check_marking, settings_of
 
 
 def run(arguments: Namespace) -> None:
-    check_marking(arguments.mask, arguments)
+    check_marking(arguments)
     options = {name: getattr(arguments, name) for name in ("seed", "invert_mask")}
     options["remove"] = ", ".join(arguments.remove) or None
     eraser = Eraser(**settings_of(arguments))

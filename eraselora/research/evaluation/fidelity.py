@@ -5,13 +5,12 @@ import warnings
 import cv2
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import safe_open
 from skimage.metrics import structural_similarity
 
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import Box
-from eraselora.models.hub import check_hub
+from eraselora.models.hub import fetch_file
 from eraselora.models.loading import loading
 from eraselora.values.scene import Mask, Pixels
 
@@ -61,7 +60,7 @@ class Lpips:
     def __init__(self, device: torch.device) -> None:
         import lpips
 
-        with loading(VGG), safe_open(_weights_file(), "pt") as weights:
+        with loading(VGG), safe_open(fetch_file(VGG, "model.safetensors"), "pt") as weights:
             with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
                 self.model = lpips.LPIPS(net="vgg", spatial=True, pnet_rand=True, verbose=False)
             trunk = (
@@ -85,10 +84,3 @@ class Lpips:
             torch.tensor(each[crop], device=self.device).permute(2, 0, 1) / 127.5 - 1 for each in pair
         )
         return float(self.model(first[None], second[None])[0, 0].cpu().numpy()[within[crop]].mean())
-
-
-def _weights_file() -> str:
-    if isinstance(cached := try_to_load_from_cache(VGG, "model.safetensors"), str):
-        return cached
-    check_hub(VGG)
-    return hf_hub_download(VGG, "model.safetensors")

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from eraselora import EraseError, Eraser
-from eraselora.cli.commands import STANDARD, check_marking, open_photo, print_report, print_tags, settings_of
+from eraselora.cli.commands import STANDARD, open_photo, print_report, print_tags, settings_of
 from eraselora.cli.commands.erase.folder import erase_into_folder
 from eraselora.cli.commands.erase.inputs import Inputs, read_inputs
 from eraselora.cli.commands.erase.photo import erase_photo, extras_of
@@ -17,8 +17,6 @@ from eraselora.values.settings import MAX_SEED, check_number
 
 def run(arguments: Namespace) -> None:
     inputs, output = read_inputs(arguments), Path(arguments.output)
-    if not arguments.scene:
-        check_marking(inputs.mask, arguments)
     check_number("seed", arguments.seed or 0, 0, MAX_SEED)
     _check_extras(arguments, inputs, output)
     if inputs.several or (output != STANDARD and output.is_dir()) or arguments.output.endswith(("/", "\\")):

@@ -108,8 +108,9 @@ def erase_photo(
     if arguments.save_mask:
         files.write_bytes(arguments.save_mask, png(scene.mask))
 
-    format = format_of(output) or own_format(scene.photo)
-    if arguments.gps and not result.changed.any() and format == own_format(scene.photo):
+    own = own_format(scene.photo)
+    format = format_of(output) or own
+    if arguments.gps and not result.changed.any() and format == own:
         content = scene.photo.file
     else:
         content = result.encode(format, Audience.OWNER if arguments.gps else Audience.FRIENDS)

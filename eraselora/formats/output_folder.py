@@ -48,7 +48,6 @@ def write(path: Path, content: bytes, key: str, facts: dict[str, Any]) -> None:
     """Whenever this is cut short, the record still vouches for the file that is there."""
     if state_of(path) in (State.CHANGED, State.FOREIGN):
         raise EraseError(f"{path} was written by something else just now, and is left as it is.")
-    files.make_folder(path.parent)
     new = hashlib.sha256(content).hexdigest()
     _keep(path, Record(contents=[*record_of(path).contents, new]))
     files.write_bytes(path, content)

@@ -102,6 +102,19 @@ def test_a_missing_or_doubled_mask_is_named(capsys):
     assert "c.png: masks has 2 masks" in errors
 
 
+def test_what_cannot_work_is_refused_before_a_model_loads(loads, monkeypatch, capsys):
+    def refuse(**_):
+        raise PermissionError(13, "Permission denied")
+
+    assert main(["erase", "photos/c.png", "masks/c.png", "--adapter=gone", *COMMAND[3:], "a.png"]) == 2
+    with Path("photos/b.png").open("wb") as file:
+        file.truncate(400_000_001)
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    assert main([*COMMAND, "out"]) == 2
+    errors = capsys.readouterr().err
+    assert ("limit of 200 MB" in errors, errors.count("Cannot write out/"), loads) == (True, 3, [])
+
+
 def test_the_input_folder_is_never_the_output(capsys):
     before = written("photos")
     assert main([*COMMAND, "photos"]) == 2

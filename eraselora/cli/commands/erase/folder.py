@@ -23,8 +23,9 @@ from eraselora.formats.output_folder import State
 from eraselora.formats.photos import raw
 from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.photos.read import pictures_among, pictures_in, read_photo
+from eraselora.formats.scene_file import MAX_SCENE_BYTES
 from eraselora.imaging.shapes import Box
-from eraselora.models.fingerprints import made_by
+from eraselora.models.fingerprints import made_by, revision
 
 # Beside the settings, what an output depends on.
 OPTIONS = ("remove", "points", "boxes", "invert_mask", "background", "gps")
@@ -55,6 +56,10 @@ class FolderRun:
     def __init__(self, inputs: Inputs, folder: Path, arguments: Namespace) -> None:
         self.inputs, self.folder, self.arguments = inputs, folder, arguments
         self.eraser = Eraser(**settings_of(arguments))
+        self._shared = [
+            _content(arguments.scene, MAX_SCENE_BYTES),
+            revision(str(arguments.adapter)) if arguments.adapter else "",
+        ]
         self._root = Path(os.path.commonpath([path.parent.resolve() for path in inputs.photos]))
         self._masks: dict[str, list[Path]] | None = None  # by stem, if each photo has its own
         if inputs.mask and inputs.mask.is_dir():
@@ -69,9 +74,11 @@ class FolderRun:
         outcome = Outcome(str(name), path, output)
         try:
             mask = self._mask_for(path)
-            contents = [_content(each) for each in (path, mask, self.arguments.scene, self.arguments.adapter)]
+            contents = [_content(path), _content(mask), *self._shared]
             if self._is_settled(outcome, self._key(contents)):
                 return outcome
+            files.make_folder(output.parent)
+            files.check_output(output)
             photo = read_photo(path)
         except (EraseError, OSError) as error:
             return self._failed(outcome, error)
@@ -137,8 +144,8 @@ class FolderRun:
         return digest(contents, options, settings, made_by(models))
 
 
-def _content(path: Path | None) -> str:
-    return hashlib.sha256(files.read_bytes(path, 2 * MAX_BYTES)).hexdigest() if path else ""
+def _content(path: Path | None, limit: int = MAX_BYTES) -> str:
+    return hashlib.sha256(files.read_bytes(path, limit)).hexdigest() if path else ""
 
 
 def _check(inputs: Inputs, folder: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from eraselora import EraseError, Eraser, Result, Scene, load_adapter, load_scene
+from eraselora import Adapter, EraseError, Eraser, Result, Scene, load_adapter, load_scene
 from eraselora.analyse.kinds import possible_backgrounds
 from eraselora.cli.commands import follow, marked
 from eraselora.formats import files
@@ -90,6 +90,7 @@ def erase_photo(
     mask_may_be_empty: bool = False,
 ) -> Erased:
     """Without a photo, the scene's is taken. The extras are written here, but not the output."""
+    adapter = load_adapter(arguments.adapter) if arguments.adapter else None
     started = time.perf_counter()
     try:
         if arguments.scene:
@@ -100,7 +101,7 @@ def erase_photo(
             eraser.load()
             started = time.perf_counter()
             scene = eraser.analyse_marked(photo, marks)
-        result = _erase_scene(eraser, scene, arguments)
+        result = _erase_scene(eraser, scene, adapter, arguments)
     except NothingToRemove as nothing:
         assert photo is not None
         result = replace(Result.unchanged(photo), notes=[f"{NOTHING} {nothing}"])
@@ -128,8 +129,7 @@ def _saved_scene(eraser: Eraser, photo: Photo | None, mask: Path | None, argumen
     return scene
 
 
-def _erase_scene(eraser: Eraser, scene: Scene, arguments: Namespace) -> Result:
-    adapter = load_adapter(arguments.adapter) if arguments.adapter else None
+def _erase_scene(eraser: Eraser, scene: Scene, adapter: Adapter | None, arguments: Namespace) -> Result:
     scene.seed = scene.seed if arguments.seed is None else arguments.seed
     if arguments.background:
         _name_background(eraser, scene, arguments)

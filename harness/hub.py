@@ -17,6 +17,8 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.gated, self.calls = dict.fromkeys(files, b""), gated, {}
         self.downloads, self.models = {}, {}
+        self.readers = set()  # the tokens that may read gated models
+        self.hardware, self.grants_hardware = None, True  # the Space's; None until it exists
         self.address = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -49,6 +51,12 @@ class Hub(ThreadingHTTPServer):
                     del self.files[line["value"]["path"]]
             return {"commitUrl": f"{self.address}/spaces/me/eraser/commit/{'0' * 40}", "commitOid": "0" * 40}
         self.calls[path] = request = json.loads(body or "{}")
+        if path.endswith("/repos/create"):
+            self.hardware = self.hardware or request.get("hardware")
+        if path.endswith("/hardware") and self.grants_hardware:
+            self.hardware = request["flavor"]
+        if path.endswith(("/runtime", "/hardware")):
+            return {"stage": "RUNNING", "hardware": {"requested": self.hardware}}
         if "/preupload/" in path:
             return {
                 "files": [
@@ -67,10 +75,11 @@ def _sha(content):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
-        if "/resolve/" in path:
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        is_gated = any(name in path for name in self.server.gated) and token not in self.server.readers
+        if "/resolve/" in path and not is_gated:
             return self.send_file(path)
         answer = self.server.answer(path, self.rfile.read(int(self.headers.get("Content-Length", 0))))
-        is_gated = any(name in path for name in self.server.gated)
         self.send_response(401 if is_gated else 200)
         if is_gated:
             self.send_header("X-Error-Code", "GatedRepo")

@@ -50,6 +50,10 @@ def fetch_file(name: str, file: str, revision: str | None = None) -> Path:
     return Path(hf_hub_download(name, file, revision=revision))
 
 
+def how_to_get(gated: str) -> str:
+    return f"accept its licence at https://huggingface.co/{gated} and set HF_TOKEN"
+
+
 def check_hub(name: str) -> None:
     """A download retries for minutes when the Hub is out of reach, so one quick request goes first."""
     validate_repo_id(name)

@@ -12,7 +12,7 @@ import transformers
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 from safetensors import SafetensorError
 
-from eraselora.models.hub import cache_first
+from eraselora.models.hub import cache_first, how_to_get
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.settings import INTERNVL_2B, INTERNVL_8B, SD35_MEDIUM
 
@@ -42,6 +42,16 @@ def find_gpu(wanted: str | None = None) -> tuple[str, float] | None:
     if torch.mps.is_available() and wanted in (None, "mps"):
         return "mps", torch.mps.recommended_max_memory() / 1e9
     return None
+
+
+def unusable_card() -> str:
+    """Why torch leaves an NVIDIA card alone, or nothing. It counts cards through the driver, not CUDA."""
+    if torch.cuda.is_available() or not torch.cuda.device_count():
+        return ""
+    return (
+        f"The NVIDIA card is unused: this torch needs CUDA {torch.version.cuda}, which did not start. "
+        "Update the driver, or install a torch built for the CUDA version that nvidia-smi shows."
+    )
 
 
 @contextmanager
@@ -93,12 +103,20 @@ def load_pretrained(
 
     def load(source: str) -> tuple[Any, Any]:
         processor = processor_class.from_pretrained(source)
-        return model_class.from_pretrained(source, dtype=dtype, **options), processor
+        return with_all_weights(model_class, source, dtype=dtype, **options), processor
 
     with loading(name):
         model, processor = cache_first(load, name)
         # No `device_map`: on ZeroGPU it would start CUDA in the main process.
         return model.requires_grad_(False).eval().to(device), processor
+
+
+def with_all_weights(model_class: Any, source: str | Path, **options: Any) -> Any:
+    """transformers and diffusers only warn of weights that a checkpoint lacks, and leave them random."""
+    model, report = model_class.from_pretrained(source, output_loading_info=True, **options)
+    if missing := sorted(report["missing_keys"]):
+        raise ValueError(f"{type(model).__name__} lacks {len(missing)} of its weights, such as {missing[0]}")
+    return model
 
 
 def load_config(name: str, config_class: Any = transformers.AutoConfig) -> Any:
@@ -144,10 +162,7 @@ def _why_not(name: str, error: BaseException) -> str:
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, GatedRepoError):
-            return (
-                f"{name} is gated; accept its licence at https://huggingface.co/{name} and set HF_TOKEN, "
-                "or use --profile cpu."
-            )
+            return f"{name} is gated; {how_to_get(name)}, or use --profile cpu."
         if isinstance(cause, RepositoryNotFoundError | HFValidationError):
             return (
                 f"There is no model or folder named {name}; check the name, or set HF_TOKEN if it is private."

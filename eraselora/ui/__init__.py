@@ -9,10 +9,11 @@ if ON_ZEROGPU:
 
 
 def serve(settings: dict[str, Any], *, host: str | None = None, public: bool = False) -> None:
-    from eraselora import Eraser
     from eraselora.ui.page import launch
+    from eraselora.ui.starting import best_eraser
     from eraselora.ui.studio import Studio
 
-    eraser = Eraser(**settings)
-    eraser.check_fits_photos()
-    launch(Studio.around(eraser), server_name=host, share=public or None)
+    eraser, shortfall = best_eraser(settings)
+    if shortfall:
+        print(f"note: {shortfall}", flush=True)
+    launch(Studio.around(eraser), shortfall, server_name=host, share=public or None)

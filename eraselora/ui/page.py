@@ -37,12 +37,13 @@ import(`${window.gradio_config.root}/editor/static/main.js`)
 """
 
 
-def launch(studio: Studio, **options: Any) -> Any:
+def launch(studio: Studio, shortfall: str = "", **options: Any) -> Any:
+    """`shortfall` says what this server lacks."""
     keep_the_heap_small()
     workshop = Workshop(studio, ShareStore.from_environment(), Scratch())
     # The MCP server has read that variable already, and would keep the photos that it is sent for ever.
     os.environ["GRADIO_TEMP_DIR"] = gradio.mcp.DEFAULT_TEMP_DIR = str(workshop.scratch.cache)
-    page = build(workshop).queue(max_size=MAX_QUEUE, default_concurrency_limit=2, api_open=False)
+    page = build(workshop, shortfall).queue(max_size=MAX_QUEUE, default_concurrency_limit=2, api_open=False)
     workshop.scratch.spare_present()
     threading.Thread(target=workshop.keep_tidy, daemon=True).start()
     fonts = ["Inter", "ui-sans-serif", "system-ui", "sans-serif"]
@@ -66,7 +67,7 @@ def launch(studio: Studio, **options: Any) -> Any:
     )
 
 
-def build(workshop: Workshop) -> gr.Blocks:
+def build(workshop: Workshop, shortfall: str) -> gr.Blocks:
     def start(event: gr.EventData) -> None:
         workshop.start(str(event.visitor))
 
@@ -74,7 +75,10 @@ def build(workshop: Workshop) -> gr.Blocks:
         gr.HTML(HEADER, elem_id="header")
         with gr.Tab("Erase"):
             editor = gr.HTML(
-                html_template="", js_on_load=START_EDITOR, apply_default_css=False, facts=_facts(workshop)
+                html_template="",
+                js_on_load=START_EDITOR,
+                apply_default_css=False,
+                facts=_facts(workshop, shortfall),
             )
             editor.submit(start, api_visibility="private", show_progress="hidden", trigger_mode="multiple")
         miniature = LiveMiniature.apart()
@@ -90,7 +94,7 @@ def build(workshop: Workshop) -> gr.Blocks:
     return page
 
 
-def _facts(workshop: Workshop) -> dict[str, Any]:
+def _facts(workshop: Workshop, shortfall: str) -> dict[str, Any]:
     """What the editor needs to know of this server."""
     eraser = workshop.studio.eraser
     if backbone := eraser.backbone_title:
@@ -104,7 +108,7 @@ def _facts(workshop: Workshop) -> dict[str, Any]:
     )
     return {
         "html": (TEXTS / "editor.html").read_text("utf-8"),
-        "runs": f"{runs} Your photos are deleted after an hour without use, unless you share them.",
+        "runs": f"{runs} {shortfall} Your photos are deleted after an hour without use, unless you share them.",
         "sharing": f"Anyone with a link sees it, at up to {shares.LONGEST_SIDE} px, without EXIF. It {life}.",
         "link_days": shares.LIFETIME_DAYS,
         "examples": EXAMPLES,

@@ -15,6 +15,7 @@ _PACKAGE = Path(__file__).parents[1]
 ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
 
 SD35_MEDIUM = "stabilityai/stable-diffusion-3.5-medium"
+SD15 = "stable-diffusion-v1-5/stable-diffusion-v1-5"  # not gated, and small enough for every plan
 INTERNVL_8B = "OpenGVLab/InternVL3-8B-hf"
 INTERNVL_2B = "OpenGVLab/InternVL3-2B-hf"
 DETR = "facebook/detr-resnet-50"

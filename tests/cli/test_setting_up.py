@@ -7,12 +7,16 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from eraselora import EraseError
 from eraselora.cli import main
 from eraselora.cli.arguments import build_parser
-from eraselora.values.settings import SD35_MEDIUM
+from eraselora.ui import serve
+from eraselora.ui.starting import best_eraser
+from eraselora.values.settings import SD15, SD35_MEDIUM
 from harness import offline, scripted_app
 from harness.hub import Hub
 from harness.servers import ROOT
@@ -31,6 +35,7 @@ STRAYS = [
 def hub(monkeypatch, hub_at):
     with Hub(["eraselora/gone.py", ".gitattributes"], gated=[SD35_MEDIUM]) as hub:
         hub_at(hub.address)
+        hub.readers = {"the-reading-token"}
         monkeypatch.setenv("HF_TOKEN", "the-writing-token")
         yield hub
 
@@ -87,6 +92,56 @@ def test_deploy_sends_what_the_app_needs_and_no_stray_file_or_writing_token(
         text=True,
     )
     assert str(tmp_path / "space") in done.stdout, done.stderr
+
+
+def test_a_token_that_cannot_read_the_backbone_deploys_nothing(hub, checkout, monkeypatch, capsys):
+    monkeypatch.setenv("ERASELORA_SPACE_TOKEN", "another-token")
+    assert main(["deploy", "me/eraser"]) == 2
+    assert f"cannot read {SD35_MEDIUM}" in capsys.readouterr().err
+    assert hub.hardware is None
+
+
+@pytest.mark.parametrize("granted", [True, False])
+def test_a_space_on_other_hardware_is_moved_to_zerogpu_or_gets_no_files(hub, checkout, capsys, granted):
+    hub.hardware, hub.grants_hardware = "cpu-basic", granted
+    assert main(["deploy", "me/eraser"]) == (0 if granted else 2)
+    said = capsys.readouterr()
+    assert ("app.py" in hub.files, "Deployed" in said.out, hub.hardware == "zero-a10g") == (granted,) * 3
+    assert ("stays on cpu-basic" in said.err) != granted
+
+
+@pytest.mark.parametrize(
+    ("published", "token", "backbone", "said"),
+    [
+        ([SD35_MEDIUM, SD15], "the-reading-token", SD35_MEDIUM, ""),
+        ([SD35_MEDIUM, SD15], "another-token", SD15, f"{SD15} stands in. To get it, accept its licence at"),
+        ([], "another-token", None, "every result is the draft. To get it, accept its licence at"),
+    ],
+)
+def test_the_app_starts_on_the_best_backbone_to_be_had(
+    hub, tiny, monkeypatch, published, token, backbone, said
+):
+    monkeypatch.setenv("HF_TOKEN", token)
+    for name in published:
+        hub.publish(name, Path(tiny("sd15" if name == SD15 else "sd3")))
+    eraser, shortfall = best_eraser({"profile": "gpu", "device": "cpu", "ranker": None})
+    assert (eraser.models.backbone, eraser.backbone is None) == (backbone, backbone is None)
+    assert said in shortfall
+    assert bool(shortfall) == bool(said)
+
+
+def test_a_backbone_that_was_named_is_not_replaced(hub, tiny):
+    hub.publish(SD15, Path(tiny("sd15")))
+    with pytest.raises(EraseError, match="is gated"):
+        serve({"profile": "gpu", "device": "cpu", "backbone": SD35_MEDIUM})
+
+
+def test_a_card_that_torch_cannot_use_is_not_passed_over_in_silence(hub, monkeypatch, capsys):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    assert "Update the driver" in best_eraser({})[1]
+    assert main(["doctor"]) == 0
+    assert "gpu: The NVIDIA card is unused" in capsys.readouterr().out
 
 
 def test_doctor_names_the_licence_that_is_missing(hub, capsys):

@@ -1,12 +1,14 @@
 """With no network, a cached model loads and a missing one is reported, and neither waits."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from eraselora import EraseError, Eraser
 from harness import drawn, offline
@@ -33,15 +35,28 @@ def test_a_model_downloads_once_and_then_needs_no_hub(role, tiny, tiny_critic, h
     with pytest.raises(
         EraseError, match="me/model is not on this machine, and the Hugging Face Hub does not"
     ):
-        offline.eraser(**settings).load("diffusion")
+        offline.eraser(**settings).load("diffusion", "draft")
     with Hub() as hub:
         hub.publish("me/model", folder)
         hub_at(hub.address)
-        offline.eraser(**settings).load("diffusion")
+        offline.eraser(**settings).load("diffusion", "draft")
         # As if the download had been cut short.
         next(tmp_path.glob("cache/models--me--model/snapshots/**/*model.safetensors")).unlink()
-        offline.eraser(**settings).load("diffusion")
-    offline.eraser(**settings).load("diffusion")
+        offline.eraser(**settings).load("diffusion", "draft")
+    offline.eraser(**settings).load("diffusion", "draft")
+
+
+@pytest.mark.parametrize(
+    ("model", "role", "part"),
+    [("vit_mae", "layout", "."), ("sd3", "backbone", "text_encoder"), ("sd3", "backbone", "transformer")],
+)
+def test_a_checkpoint_that_lacks_a_weight_is_refused(tiny, tmp_path, model, role, part):
+    (path,) = (shutil.copytree(tiny(model), tmp_path / "model") / part).glob("*.safetensors")
+    weights = load_file(path)
+    del weights[max(name for name in weights if name.endswith(".bias"))]
+    save_file(weights, path, {"format": "pt"})
+    with pytest.raises(EraseError, match=r"lacks 1 of its weights, such as \S+bias"):
+        offline.eraser(**{role: tmp_path / "model"}).load("draft", "diffusion")
 
 
 def test_loops_compile_where_no_folder_can_hold_their_cache():

@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from pydantic import BaseModel
 from transformers import AutoModelForImageTextToText
 
-from eraselora.models.loading import CPU, cpu_has_bfloat16, half_precision, load_pretrained, moved
+from eraselora.models.loading import CPU, cpu_has_bfloat16, load_pretrained, moved
 from eraselora.values.scene import Pixels
 
 # Tiles and pixels multiply a picture's tokens, for detail that naming things does not need.
@@ -23,7 +23,8 @@ _FEW_TOKENS: dict[str, dict[str, Any]] = {
 class LocalChat:
     def __init__(self, name: str, device: torch.device, *, offload: bool = False) -> None:
         self.device, home = device, CPU if offload else device
-        dtype = torch.bfloat16 if cpu_has_bfloat16(device) else half_precision(device)
+        # Never float16, in which language models overflow. An old card emulates bfloat16.
+        dtype = torch.float32 if device.type == "cpu" and not cpu_has_bfloat16(device) else torch.bfloat16
         self.model, self.processor = load_pretrained(AutoModelForImageTextToText, name, home, dtype)
         self.family: str = self.model.config.model_type
         self._options = {"padding": True, "padding_side": "left", **_FEW_TOKENS.get(self.family, {})}

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from argparse import Namespace
+from http import HTTPStatus
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, SpaceHardware, Volume
@@ -11,7 +12,7 @@ from huggingface_hub.utils import validate_repo_id
 
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.examples import EXAMPLES
-from eraselora.values.settings import ASSETS, SD35_MEDIUM
+from eraselora.values.settings import ASSETS, SD15, SD35_MEDIUM
 
 TOKEN_VARIABLE = "ERASELORA_SPACE_TOKEN"  # not the one that deploys: a Space needs only to read
 ZEROGPU = SpaceHardware.ZERO_A10G
@@ -33,7 +34,10 @@ def run(arguments: Namespace) -> None:
     print(*paths, sep="\n")
     print(f"{len(paths)} files for {name}, on ZeroGPU, with the private bucket {name}-shares at /data.")
     if not token:
-        print(f"note: The Space needs an HF_TOKEN that can read {SD35_MEDIUM}; put one in {TOKEN_VARIABLE}.")
+        print(
+            f"note: Unless it has an HF_TOKEN that can read {SD35_MEDIUM}, the Space runs the older {SD15}. "
+            f"To give it one, set {TOKEN_VARIABLE}."
+        )
     try:
         validate_repo_id(name)
         if not arguments.dry_run:
@@ -57,9 +61,12 @@ def allowed_files(root: Path) -> list[str]:
 
 def _publish(name: str, root: Path, paths: list[str], token: str, *, private: bool) -> None:
     hub = HfApi()
+    if token:
+        _check_access(hub, token)
     hub.create_repo(
         name, repo_type="space", space_sdk="gradio", space_hardware=ZEROGPU, private=private, exist_ok=True
     )
+    _put_on_zerogpu(hub, name)
     if token:
         hub.add_space_secret(name, "HF_TOKEN", token)
     hub.create_bucket(f"{name}-shares", private=True, exist_ok=True)
@@ -70,3 +77,30 @@ def _publish(name: str, root: Path, paths: list[str], token: str, *, private: bo
         *(CommitOperationAdd(path, root / path) for path in paths),
     ]
     hub.create_commit(name, changes, commit_message="Deploy EraseLoRA", repo_type="space")
+
+
+def _check_access(hub: HfApi, token: str) -> None:
+    try:
+        hub.auth_check(SD35_MEDIUM, token=token)
+    except HfHubHTTPError as error:
+        if error.response.status_code not in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            raise
+        raise EraseError(
+            f"The token in {TOKEN_VARIABLE} cannot read {SD35_MEDIUM}, so nothing was sent; accept the "
+            f"licence at https://huggingface.co/{SD35_MEDIUM}, and let the token read gated repositories."
+        ) from error
+
+
+def _put_on_zerogpu(hub: HfApi, name: str) -> None:
+    """A Space that exists already keeps its hardware, whatever `create_repo` was given."""
+    refusal = ""
+    if hub.get_space_runtime(name).requested_hardware != ZEROGPU:
+        try:
+            hub.request_space_hardware(name, ZEROGPU)
+        except HfHubHTTPError as error:
+            refusal = f" ({error.server_message or first_line(error)})"
+    if (hardware := hub.get_space_runtime(name).requested_hardware) != ZEROGPU:
+        raise EraseError(
+            f"{name} stays on {hardware}{refusal}, so no file was sent; "
+            f"choose ZeroGPU at https://huggingface.co/spaces/{name}/settings."
+        )

@@ -11,9 +11,9 @@ from huggingface_hub.errors import GatedRepoError, HFValidationError, Repository
 
 from eraselora import EraseError, Eraser
 from eraselora.cli.commands import print_report, settings_of
-from eraselora.models.hub import check_hub
+from eraselora.models.hub import check_hub, how_to_get
 from eraselora.models.inpainters import Unavailable
-from eraselora.models.loading import find_gpu, hardware
+from eraselora.models.loading import find_gpu, hardware, unusable_card
 from eraselora.values.errors import first_line
 from eraselora.values.examples import EXAMPLES, example_files
 from eraselora.values.plans import PLANS, plan_for
@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> None:
 
 def _gpu(wanted: str | None, memory: float | None) -> str:
     if (gpu := find_gpu(wanted)) is None:
-        return "none, so this machine runs the cpu profile"
+        return unusable_card() or "none, so this machine runs the cpu profile"
     device, gigabytes = gpu[0], memory or gpu[1]
     plan = plan_for(gigabytes, unified=device == "mps")
     fit = f"--profile gpu takes the plan {plan}" if plan else f"too little; the least is {PLANS[-1].title}"
@@ -70,8 +70,7 @@ def _state(eraser: Eraser, role: str, name: str) -> str:
     except EraseError:
         return "not downloaded, and the Hub did not answer"
     except GatedRepoError:
-        token = "" if get_token() else ", and set HF_TOKEN"
-        return f"gated; accept its licence at https://huggingface.co/{name}{token}"
+        return f"gated; {how_to_get(name)}"
     except (RepositoryNotFoundError, HFValidationError):
         return "not found; check its name, or set HF_TOKEN if it is private"
     except Exception as error:  # whatever the network does, the other lines are still worth having

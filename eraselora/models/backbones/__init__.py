@@ -1,8 +1,12 @@
 """Text-to-image models behind one seam. The family is read from the model's own files."""
 
 from functools import partial
+from pathlib import Path
+from typing import Any
 
+import diffusers
 import torch
+import transformers
 from diffusers import DiffusionPipeline
 from diffusers.utils import logging
 from huggingface_hub.utils import are_progress_bars_disabled
@@ -12,7 +16,7 @@ from eraselora.models.backbones.flux import Flux
 from eraselora.models.backbones.sd3 import SD3
 from eraselora.models.backbones.unets import SD15, SDXL
 from eraselora.models.hub import cache_first
-from eraselora.models.loading import half_precision, loading
+from eraselora.models.loading import half_precision, loading, with_all_weights
 from eraselora.values.errors import EraseError
 
 FAMILIES: dict[str, type[Backbone]] = {
@@ -21,6 +25,7 @@ FAMILIES: dict[str, type[Backbone]] = {
     "StableDiffusionXLPipeline": SDXL,
     "StableDiffusionPipeline": SD15,
 }
+NETWORKS = ("vae", "unet", "transformer", "text_encoder", "text_encoder_2", "text_encoder_3")
 
 
 def load_backbone(
@@ -36,10 +41,22 @@ def load_backbone(
             raise EraseError(
                 f"{name} is a {index['_class_name']}; use a text-to-image SD3, FLUX.1, SDXL or SD1.5."
             )
-        load = partial(
-            family.pipeline_class.from_pretrained,
-            # Some autoencoders overflow in half precision.
-            dtype={"vae": torch.float32, "default": dtype or half_precision(device)},
-            **dict.fromkeys(family.parts_to_skip(index, t5)),
-        )
+        load = partial(_load_pipeline, family, index, dtype or half_precision(device), t5)
         return family(cache_first(load, name).to(device))  # type: ignore[call-arg]
+
+
+def _load_pipeline(
+    family: type[Backbone], index: dict[str, Any], dtype: torch.dtype, t5: bool, source: str
+) -> Any:
+    """The networks load one by one, since a pipeline does not say which of their weights were missing."""
+    parts = dict.fromkeys(family.parts_to_skip(index, t5))
+    folder = source if Path(source).exists() else family.pipeline_class.download(source, **parts)
+    for part in (each for each in NETWORKS if each not in parts and index.get(each, [None])[0]):
+        library, class_name = index[part]
+        parts[part] = with_all_weights(
+            getattr(diffusers if library == "diffusers" else transformers, class_name),
+            folder,
+            subfolder=part,
+            dtype=torch.float32 if part == "vae" else dtype,  # some autoencoders overflow in half precision
+        )
+    return family.pipeline_class.from_pretrained(folder, **parts)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+from eraselora.values.settings import SD15
+
 DINOV3 = "facebook/dinov3-vitl16-pretrain-lvd1689m"  # the paper does not say which size
 # The paper samples from noise and fills the mask as given.
 AS_PUBLISHED: dict[str, Any] = {"start": 1.0, "complete": False, "shadows": False}
 
 _FLUX = {"backbone": "black-forest-labs/FLUX.1-dev"}
 _SDXL = {"backbone": "stabilityai/stable-diffusion-xl-base-1.0"}
-_SD15 = {"backbone": "stable-diffusion-v1-5/stable-diffusion-v1-5"}
+_SD15 = {"backbone": SD15}
 _LLAVA = {"reasoner": "llava-hf/llava-1.5-7b-hf", "server": None}
 
 # Rows that are not just a method. They run `eraselora` unless they say otherwise.

@@ -6,20 +6,18 @@ torch is imported where a model is first needed, so that `import eraselora` is q
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from eraselora.analyse.kinds import possible_backgrounds
-from eraselora.compose.canvas import Canvas
 from eraselora.fill.draft.sharpeners import compile_fills
 from eraselora.fill.engines import Engine, choose_engine, engine_named
-from eraselora.fill.job import Job
-from eraselora.fill.judging import Judge, rate
-from eraselora.fill.verdicts import verdicts_on
+from eraselora.fill.finishing import finished
+from eraselora.fill.job import Filling, Job
+from eraselora.fill.judging import rate
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.critic_head import load_head
 from eraselora.formats.photos.masks import check_mask, read_mask
@@ -27,11 +25,11 @@ from eraselora.formats.photos.read import Picture, read_photo
 from eraselora.imaging.loops import is_loops
 from eraselora.imaging.resize import size_of
 from eraselora.models.inpainters import Inpainter, Unavailable, load_inpainter
-from eraselora.result import Result, RunnerUp
+from eraselora.result import Result
 from eraselora.values.errors import EraseError
 from eraselora.values.plans import Plan, plan_for
 from eraselora.values.progress import Progress
-from eraselora.values.scene import Mask, Photo, Pixels, Scene, SourceType, union
+from eraselora.values.scene import Mask, Photo, Pixels, Scene, union
 from eraselora.values.settings import (
     CRITIC,
     MAX_SEED,
@@ -114,7 +112,7 @@ class Eraser:
     def load(self, *stages: ModelStage) -> None:
         """Load those stages' models now, or all. The backbone goes first, since it may be gated."""
         loaders: dict[ModelStage, Callable[[], object]] = {
-            "diffusion": lambda: (self.backbone, self.critic, compile_fills()),
+            "diffusion": lambda: (self.backbone, compile_fills()),
             "draft": lambda: (self.inpainter, self.layout, self.critic, compile_fills()),
             "analysis": lambda: self.analyst,
         }
@@ -202,8 +200,8 @@ class Eraser:
     ) -> Result:
         """The photo without the target.
 
-        With an `adapter` from an earlier result, nothing is trained. Other keywords change the
-        recipe for this photo alone.
+        With an `adapter` from an earlier result, nothing is trained, unless its own training was cut short.
+        Other keywords change the recipe for this photo alone.
         """
         (result,) = deque(self.stream(scene, seed, adapter=adapter, previews=False, **changes), maxlen=1)
         assert isinstance(result, Result)
@@ -227,54 +225,30 @@ class Eraser:
         is needed to be done by `deadline`, a value of `time.monotonic()`. `draft` is this photo's
         result by the draft method, perhaps from another process; sampling starts from it.
         """
-        from eraselora.models.loading import enough_memory
+        options = {"adapter": adapter, "draft": draft, "previews": previews}
+        job = self.job(scene, seed, changes, **options, deadline=deadline, finish_now=finish_now)
+        yield finished(job, (yield from self.fill(job)))
 
+    def job(self, scene: Scene, seed: int | None, changes: Mapping[str, Any], **options: Any) -> Job:
+        """The first part of `stream`, for a caller that finishes the fills elsewhere."""
         check_number("seed", seed := scene.seed if seed is None else seed, 0, MAX_SEED)
         check_mask(scene.mask)
         if max(scene.mask.shape) > MINIATURE_SIDE:
             self.check_fits_photos()
         recipe = self.recipe.changed(**changes)
         engine = self.engine(recipe.method)
-        recipe = recipe.changed(**engine.fixed)
-        if adapter is not None and not engine.adapts_by:
+        recipe = recipe.changed(**engine.fixed, choose_best=recipe.choose_best and bool(self.models.ranker))
+        if options.get("adapter") and not engine.adapts_by:
             raise EraseError(f"The {recipe.method} method takes no adapter; drop one of the two.")
-        canvas, critic, notes = Canvas.of(scene, recipe), self.critic, [*scene.notes]
-        job = Job(
-            canvas,
-            possible_backgrounds(scene.background, scene.target, notes.append),
-            recipe,
-            int(seed),
-            self,
-            {hole: Judge(critic, canvas, hole) for hole in canvas.holes if critic and not hole.thin},
-            adapter=adapter,
-            merged=self._merged,
-            draft=draft,
-            previews=previews,
-            deadline=deadline,
-            finish_now=finish_now,
-        )
+        return Job.of(scene, recipe, int(seed), self, merged=self._merged, **options)
+
+    def fill(self, job: Job) -> Filling:
+        """The second part, which is all that may need a GPU."""
+        from eraselora.models.loading import enough_memory
+
         with enough_memory():
-            filled = yield from engine.run(job)
-        best, *others = filled.ranked
-        pixels, ranker = canvas.paste(best), {"ranker": critic.name} if critic else {}
-        source_type = SourceType.PARTLY_GENERATED if filled.generative else SourceType.EDITED
-        verdict, *verdicts = verdicts_on(job, scene, pixels, filled.ranked)
-        yield Result(
-            canvas.turned_back(pixels),
-            canvas.turned_back(canvas.changed),
-            scene.photo,
-            scene.models | ranker | filled.models | ({"plan": str(self.plan)} if self.plan else {}),
-            notes + filled.notes,
-            scene.sources,
-            filled.adapter,
-            best,
-            [
-                RunnerUp(partial(canvas.result_of, fills), each)
-                for fills, each in zip(others, verdicts, strict=True)
-            ],
-            verdict,
-            source_type if recipe.source_type else SourceType.UNSTATED,
-        )
+            filled = yield from self.engine(job.recipe.method).run(job)
+        return replace(filled, models=filled.models | ({"plan": str(self.plan)} if self.plan else {}))
 
     def rate(self, picture: Picture | Photo, mask: Picture) -> float:
         """From 0 to 1: how well the marked part of any picture passes for a photograph.
@@ -324,4 +298,6 @@ def _fit_to_card(profile: str | None, device: str | None, memory: float | None) 
         return "cpu", None
     if plan is None:
         raise EraseError(f"The gpu profile does not fit in {gigabytes:.0f} GB; use --profile cpu.")
-    return "gpu", replace(plan, changes={**plan.changes, "device": device}) if device == "mps" else plan
+    if device == "mps":  # its attention may hold the whole matrix, which a large window makes huge
+        plan = replace(plan, changes={**plan.changes, "device": device, "window_growth": 1})
+    return "gpu", plan

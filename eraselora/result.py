@@ -57,6 +57,11 @@ class Result:
         """Why a person should look at it. Empty if there is no reason."""
         return self.verdict.check
 
+    @property
+    def origin(self) -> str:
+        """Which fill it shows: the draft, say, or one of the samples."""
+        return self.verdict.origin
+
     @cached_property
     def variants(self) -> list["Result"]:
         """The fills that were ranked, best first. The first has this result's own pixels."""

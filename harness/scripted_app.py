@@ -69,7 +69,9 @@ def light_analyst():
 
 
 def studio(**recipe):
-    eraser = Eraser("miniature", backbone=offline.TOY, **({"steps": 6, "sampling_steps": 4} | recipe))
+    eraser = Eraser(
+        "miniature", backbone=offline.TOY, **({"steps": 6, "sampling_steps": 4, "samples": 3} | recipe)
+    )
     eraser.analyst = Analyst(
         Says("green grass", "blue sky", fragile=True), RedThings(), {"reasoner": "large"}
     )

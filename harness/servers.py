@@ -117,11 +117,15 @@ class App:
 
 
 class Scheduler(ThreadingHTTPServer):
-    """Records each call. Set `refusal` to a quota's figures, to an HTTP status, or to "hang up"."""
+    """Records each call. Set `refusal` to a quota's figures, to an HTTP status, or to "hang up".
+
+    Tokens in `expired` are refused as ZeroGPU refuses them.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _SchedulerHandler)
         self.calls, self.refusal, self.taken, self._taking = [], None, set(), threading.Lock()
+        self.expired = set()
         self.variables = {
             "SPACES_ZERO_GPU": "true",
             "SPACES_ZERO_DEVICE_API_URL": f"http://127.0.0.1:{self.server_port}",
@@ -147,7 +151,8 @@ class _SchedulerHandler(BaseHTTPRequestHandler):
         self.server.calls.append((url.path, query))
         status, body = 200, None
         if url.path == "/schedule":
-            if (refusal := self.server.refusal) == "hang up":
+            refusal = 401 if query.get("token") in self.server.expired else self.server.refusal
+            if refusal == "hang up":
                 return
             card = None if refusal else self.server.take_card()
             grant = {"idle": True, "nvidiaIndex": card, "nvidiaUUID": "uuid", "allowToken": str(card)}

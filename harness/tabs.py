@@ -8,14 +8,16 @@ from pathlib import Path
 
 import httpx
 
-# The Hub's proxy adds one of these, and `spaces` reads the middle part.
-TOKEN = f"x.{base64.urlsafe_b64encode(json.dumps({}).encode()).decode()}.x"
+
+def token(number):
+    """The Hub adds a new one to each request, and `spaces` reads the middle part."""
+    return f"x.{base64.urlsafe_b64encode(json.dumps({}).encode()).decode()}.{number}"
 
 
 class Tab:
     def __init__(self, address):
         self.visitor = secrets.token_hex(16)
-        self.http = httpx.Client(base_url=address, timeout=600, headers={"x-ip-token": TOKEN})
+        self.http = httpx.Client(base_url=address, timeout=600, headers={"x-ip-token": token(0)})
 
     def post(self, path, **request):
         return self.http.post(f"/editor/{self.visitor}/{path}", **request).raise_for_status().json()
@@ -27,8 +29,11 @@ class Tab:
         return self.post("view")
 
     def act(self, do, **details):
-        view = self.post("act", json={"do": do, **details})
-        if view.get("job") and not view["job"]["queued"]:
+        return self.answered(self.post("act", json={"do": do, **details}))
+
+    def answered(self, view):
+        """With the Gradio event sent, if the view's job asks for one."""
+        if view.get("job") and view["job"]["wants_event"]:
             (start,) = (
                 each
                 for each in self.http.get("/config").json()["dependencies"]
@@ -54,6 +59,6 @@ class Tab:
     def erase(self, do="erase", **settings):
         """The view once the job has ended."""
         said = self.act(do, settings=settings)["said"]
-        while (view := self.view()).get("job"):
+        while (view := self.answered(self.view())).get("job"):
             time.sleep(0.2)
         return view | {"said": said}

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import torch
 
+from eraselora.models.critic import Critic
 from eraselora.ui.studio import Studio
 from eraselora.values.settings import PROFILES
 from harness import offline
@@ -44,7 +45,8 @@ def main():
 
     Studio._on_gpu = fork_with_thread_pools_running
     use_the_cpu_as_the_gpu()
+    Critic.__init__ = None  # in this process and its workers, whose time is the visitor's quota
     # The gpu profile's two looks, each with the small models.
     small = {name: getattr(PROFILES["cpu"][0], name) for name in ("reasoner", "locator", "segmenter")}
     toy = {"backbone": offline.TOY, "device": "cpu", "window": 64, "steps": 2, "sampling_steps": 2}
-    serve({"profile": "gpu", "layout": None, "inpainter": None, "ranker": None} | small | toy)
+    serve({"profile": "gpu", "layout": None, "inpainter": None} | small | toy)

@@ -13,6 +13,7 @@ from eraselora.values.errors import EraseError
 # What a command imports from the `research` extra.
 _RESEARCH = {
     "evaluate": ("lpips", "psutil", "pycocotools"),
+    "sweep": ("lpips", "psutil", "pycocotools"),
     "bench_speed": ("patchmatch", "psutil", "pycocotools"),
 }
 

@@ -95,6 +95,20 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_evaluation(command("evaluate", "Run methods on a data set, and write a report that compares them."))
 
+    sweep = command("sweep", "Find the best learning rate, steps, guidance and start for a diffusion model.")
+    sweep.add_argument(
+        "cases",
+        nargs="?",
+        type=Path,
+        help='a folder of photos or of cases, or "miniature"; default: the examples',
+    )
+    sweep.add_argument(
+        "-o", "--output", type=Path, default=Path("sweep"), help="the report's folder; default: sweep"
+    )
+    sweep.add_argument("--limit", type=int, metavar="N", help="a seeded sample of this many holes")
+    sweep.add_argument("--seed", type=int, default=0)
+    _add_recipe(sweep, without="method")
+
     critic = command("train-critic", "Train the critic that ranks and rates fills, on any folder of photos.")
     critic.add_argument("photos", type=Path, help="the folder; it needs no masks or labels")
     critic.add_argument("-o", "--output", required=True, type=Path, help="a .safetensors file, for --critic")

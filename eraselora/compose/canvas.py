@@ -39,6 +39,10 @@ class Fill:
     origin: str = ""  # how it was made, in words
 
 
+def origins(fills: Sequence[Fill]) -> str:
+    return "; ".join(dict.fromkeys(fill.origin for fill in fills if fill.origin))
+
+
 class Canvas:
     """In its `labels`, the target is everything that may change.
 

@@ -1,8 +1,9 @@
 """The table of engines. The library, the commands, video, evaluation and the page all read it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from eraselora.values.errors import EraseError
@@ -36,11 +37,13 @@ class Engine:
     def trains(self, recipe: Recipe) -> bool:
         return bool(self.adapts_by and getattr(recipe.changed(**self.fixed), self.adapts_by))
 
-    def gpu_steps(self, recipe: Recipe) -> float:
-        """Its estimated cost, in adaptation steps at 512 px."""
-        adapting = recipe.steps * recipe.batch * self.trains(recipe)
-        sampling = (recipe.sampling_steps or USUAL_SAMPLING_STEPS) * recipe.samples * self.sampling_cost
-        return (adapting + sampling) * (recipe.window / 512) ** 2 * self.needs_gpu
+    def gpu_steps(self, recipe: Recipe, windows: Sequence[tuple[int, int]]) -> float:
+        """Its estimated cost for windows of those sizes in the photo, in adaptation steps at 512 px."""
+        recipe = recipe.changed(**self.fixed)
+        areas = [(recipe.window_side(size) / 512) ** 2 for size in windows]
+        adapting = recipe.steps * recipe.batch * self.trains(recipe) * fmean(areas)  # they take turns
+        passes = (recipe.sampling_steps or USUAL_SAMPLING_STEPS) * recipe.start * recipe.samples
+        return (adapting + passes * self.sampling_cost * sum(areas)) * self.needs_gpu
 
     def varied(self, title: str, *, on_page: bool = True, **fixed: Any) -> "Engine":
         return replace(self, title=title, fixed={**self.fixed, **fixed}, fallback=None, on_page=on_page)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from eraselora.compose.canvas import Canvas, Fill
+from eraselora.compose.canvas import Canvas, Fill, origins
 from eraselora.compose.holes import Hole, joined
 from eraselora.fill.job import Job
 from eraselora.fill.judging import Judge, Judgement
@@ -25,18 +25,21 @@ PLACES = (
 )
 
 
-def verdicts_on(job: Job, scene: Scene, pixels: Pixels, ranked: Sequence[Sequence[Fill]]) -> list[Verdict]:
+def verdicts_on(job: Job, pixels: Pixels, ranked: Sequence[Sequence[Fill]]) -> list[Verdict]:
     """One for each variant. `pixels` are the first's; the others fill thin marks and plain holes alike."""
-    canvas, critic = job.canvas, job.models.critic
-    judged = [hole for hole in canvas.holes if critic and not _is_plain(pixels, hole)]
-    thin, solid = [hole for hole in judged if hole.thin], {hole for hole in judged if not hole.thin}
+    scene, canvas, critic = job.scene, job.canvas, job.models.critic
+    judged = [fill.hole for fill in ranked[0] if critic and not _is_plain(pixels, fill.hole)]
+    thin = [hole for hole in judged if hole.thin]
+    judges = {hole: job.judge(hole) for hole in judged if not hole.thin}
     marks = [Judge(critic, canvas, joined(thin)).pasted(pixels)] if critic and thin else []
     whatever_the_fill = [*_too_little_background(canvas), *_large_change(scene, canvas)]
 
     def verdict(fills: Sequence[Fill]) -> Verdict:
-        holes = [job.judges[fill.hole].fills([fill])[0] for fill in fills if fill.hole in solid]
+        holes = [judge.fills([fill])[0] for fill in fills if (judge := judges.get(fill.hole))]
         confidence = min((each.realism for each in holes + marks), default=1.0) if critic else None
-        return Verdict(confidence, [*_faults(holes, marks, scene, canvas), *whatever_the_fill])
+        return Verdict(
+            confidence, [*_faults(holes, marks, scene, canvas), *whatever_the_fill], origins(fills)
+        )
 
     return [verdict(fills) for fills in ranked]
 

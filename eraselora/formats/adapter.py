@@ -10,8 +10,19 @@ from safetensors.numpy import save
 
 from eraselora.formats import files
 from eraselora.values.errors import EraseError, first_line
+from eraselora.values.scene import Mask
 
 VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What an adapter was trained for on its own photo. Its file does not keep this."""
+
+    tags: list[str]
+    unlearnt: Mask = field(repr=False)  # coarse: inside its windows, and never taken for background
+    window_growth: float
+    steps_left: int  # if it was cut short
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +31,7 @@ class Adapter:
 
     weights: dict[str, NDArray[np.float32]] = field(repr=False)
     tags: list[str]
+    training: Training | None = None
 
     @property
     def rank(self) -> int:

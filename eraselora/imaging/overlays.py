@@ -1,5 +1,7 @@
 """The three labels, drawn over the photo."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image, ImageColor
 
@@ -16,6 +18,8 @@ COLOURS = {
     "completion": "#CC79A7",
     "doubtful shadow": "#56B4E9",
 }
+# For the background tags, in their order. Paul Tol's bright and light schemes, which are as safe.
+TAG_COLOURS = ("#4477AA", "#CCBB44", "#228833", "#EE6677", "#66CCEE", "#AA3377", "#EE8866", "#BBBBBB")
 
 
 def tinted(pixels: Pixels, mask: Mask, colour: str, strength: float = 0.5) -> Pixels:
@@ -29,6 +33,16 @@ def outlined(pixels: Pixels, mask: Mask, colour: str) -> Pixels:
     """A tint with a white edge, so that regions can be told apart without colour too."""
     mask = resize_mask(mask, size_of(pixels))
     return tinted(tinted(pixels, mask, colour), ring(mask, max(1, max(mask.shape) / 500)), "white", 0.9)
+
+
+def puzzle(photo: Pixels, maps: Sequence[np.ndarray], non_targets: Mask) -> Image.Image:
+    """Each place in the colour of the tag whose map leads there. Where none does, the photo, faded."""
+    picture = tinted(photo, np.ones(photo.shape[:2], bool), "white", 0.7)
+    leader, covered = np.argmax(maps, axis=0), np.any(maps, axis=0)
+    colours = np.array([ImageColor.getrgb(each) for each in TAG_COLOURS], np.uint8)
+    picture[covered] = colours[leader[covered] % len(colours)]
+    picture[covered & non_targets] = 0
+    return Image.fromarray(picture)
 
 
 def additions(scene: Scene) -> list[tuple[Mask, str]]:

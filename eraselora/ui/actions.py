@@ -164,7 +164,6 @@ class Press(BaseModel):
             case "clear" if step.marks:
                 hands.mark(Marks.none(step.picture.size), replace(step, corrections=()))
             case "finish" if desk.job:
-                desk.job.hurried = True
                 hands.studio.finish_now(desk.job.key)
             case "look" if not step.breakdown:
                 erasing.check_marks(step)

@@ -1,7 +1,7 @@
 """The settings that a visitor may change, within bounds that the server enforces."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Self
 
 from eraselora.fill.engines import ENGINES, engine_named
@@ -14,7 +14,13 @@ BOUNDS = {
     "puzzle_weight": (0, 1),
     "seed": (0, MAX_SEED),
     "samples": (1, 4),
+    "learning_rate": (1e-6, 0.1),
+    "guidance": (1, 10),
+    "start": (0.1, 1),
+    "window": (64, 1024),
 }
+OPTIONAL = ("learning_rate", "guidance", "start", "window")  # None leaves the server's own
+_KINDS = {setting.name: setting.metadata["kind"] for setting in fields(Recipe)} | {"seed": int}
 
 
 def methods(*, has_backbone: bool = True) -> dict[str, str]:
@@ -40,12 +46,17 @@ class Choices:
     method: str = "eraselora"
     adapt_layout: bool = False
     samples: int = 1
+    learning_rate: float | None = None
+    guidance: float | None = None
+    start: float | None = None
+    window: int | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or self.method not in methods():
             raise EraseError(f"The method must be one of {', '.join(methods())}.")
         for name, (low, high) in BOUNDS.items():
-            check_number(name, getattr(self, name), low, high, float if name == "puzzle_weight" else int)
+            if (value := getattr(self, name)) is not None or name not in OPTIONAL:
+                check_number(name, value, low, high, _KINDS[name])
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
@@ -63,6 +74,7 @@ class Choices:
             complete=recipe.complete,
             method=method,
             adapt_layout=recipe.adapt_layout,
+            samples=recipe.samples,
         )
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
@@ -74,14 +86,19 @@ class Choices:
         return replace(self, **changes)
 
     def recipe_changes(self) -> dict[str, Any]:
-        return {
-            "method": self.method,
-            "rank": self.rank,
-            "samples": self.samples,
-            "steps": self.steps if self.recon or self.puzzle else 0,
-            "puzzle_weight": self.puzzle_weight if self.puzzle else 0,
-            "exclusion": self.exclusion,
-            "shadows": self.shadows,
-            "complete": self.complete,
-            "adapt_layout": self.adapt_layout,
-        } | ({} if self.recon else {"recon_weight": 0})
+        given = {name: value for name in OPTIONAL if (value := getattr(self, name)) is not None}
+        return (
+            given
+            | {
+                "method": self.method,
+                "rank": self.rank,
+                "samples": self.samples,
+                "steps": self.steps if self.recon or self.puzzle else 0,
+                "puzzle_weight": self.puzzle_weight if self.puzzle else 0,
+                "exclusion": self.exclusion,
+                "shadows": self.shadows,
+                "complete": self.complete,
+                "adapt_layout": self.adapt_layout,
+            }
+            | ({} if self.recon else {"recon_weight": 0})
+        )

@@ -18,7 +18,6 @@ from eraselora.research.miniature.cases import draw_case
 from eraselora.research.miniature.live import LiveMiniature
 from eraselora.ui import erasing, fragments
 from eraselora.ui.desk import Desk
-from eraselora.ui.downloads import result_of
 from eraselora.ui.lane import Job
 from eraselora.ui.workshop import Workshop
 from eraselora.values.scene import Pixels, Region
@@ -97,23 +96,17 @@ class Comparing:
         return self._panels("On a drawing, with the toy model", case.scene, results, case.truth)
 
     def _on_the_photo(self, desk: Desk, methods: list[str], job: Job) -> str:
-        """The visitor's own result is reused, and one that the GPU time buys goes to their desk."""
+        """The visitor's adapter is reused, and a result that the GPU time buys goes to their desk."""
         step, choices = desk.step, replace(desk.choices, method="eraselora", exclusion=True)
-        last, source = step.erased, step.subject
-        is_done = (
-            self.has_backbone
-            and source is not step
-            and last
-            and last.choices == choices
-            and not last.stand_in
-        )
-        done = {"eraselora": result_of(step)} if is_done else {}
-        waiting, work = [name for name in methods if name not in done], source.load_work()
-        work, outcome, _ = erasing.watch(job, self.studio.compare(work, choices, waiting, job.key), work)
-        results = dict(zip(waiting, outcome.results, strict=True)) | done
+        source, work = step.subject, step.subject.load_work()
+        kept = erasing.adapter_for(desk, source, choices)
+        events = self.studio.compare(work, choices, methods, job.key, kept.get() if kept else None)
+        work, outcome, _ = erasing.watch(job, events, work)
+        results = dict(zip(methods, outcome.compared, strict=True))
         with desk.lock:
-            if "eraselora" in waiting and desk.step is step:
-                desk.advance(erasing.erased(desk, source, work, choices, results["eraselora"]))
+            if self.has_backbone and desk.step is step and (source is step or step.erasure.stand_in):
+                erasing.show(desk, erasing.erased(desk, source, work, choices, outcome.result))
+                erasing.add_variants(desk, desk.step.erasure, outcome.result)
         assert work.scene is not None
         return self._panels("On your photo", work.scene, results)
 

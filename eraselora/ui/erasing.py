@@ -13,12 +13,12 @@ from eraselora.imaging.shapes import Box
 from eraselora.ui import fragments
 from eraselora.ui.choices import Choices
 from eraselora.ui.desk import Desk, Erasure, Learnt, Step
-from eraselora.ui.host import Work
+from eraselora.ui.host import Work, usable_adapter
 from eraselora.ui.lane import Job
 from eraselora.ui.monitor import Monitor
 from eraselora.ui.picture import Patch
 from eraselora.ui.shelf import Kept
-from eraselora.ui.studio import Event, Outcome, Studio
+from eraselora.ui.studio import Event, NewToken, Outcome, Studio
 
 
 def begin(desk: Desk, studio: Studio, source: Step, choices: Choices) -> Job:
@@ -45,6 +45,8 @@ def watch(
         for event in events:
             if isinstance(event, Work):
                 work = event
+            elif isinstance(event, NewToken):
+                job.renew_context()
             elif isinstance(event, str):
                 job.report(fragments.status(event))
             elif isinstance(event, Progress) and (monitor.take(event) or job.cancelled):
@@ -62,30 +64,41 @@ def erased(desk: Desk, source: Step, work: Work, choices: Choices, result: Resul
     verdicts = [result.verdict, *(each.verdict for each in result.runners_up)]
     notes = result.notes + replace(result, original=source.picture.load().original).left_out()
     erasure = Erasure(source, choices, [patch], Box.around(result.changed), result.models, notes, verdicts)
+    erasure.adapter = desk.shelf.keep(result.adapter) if result.adapter else None
+    erasure.complete = not result.runners_up
     return Step(source.picture.patched(patch), erased=erasure)
 
 
 def _erase(desk: Desk, studio: Studio, source: Step, choices: Choices, job: Job) -> None:
-    work, adapter = _work_of(source), _adapter_for(desk, source, choices)
-    events = studio.erase(work, choices, job.key, adapter.get() if adapter else None)
-    work, outcome, monitor = watch(job, events, work)
-    (result,) = outcome.results
-    step = erased(desk, source, work, choices, result)
+    work, kept = _work_of(source), adapter_for(desk, source, choices)
+    adapter = kept.get() if kept else None
+    work, outcome, monitor = watch(job, studio.erase(work, choices, job.key, adapter), work)
+    step = erased(desk, source, work, choices, outcome.result)
     erasure = step.erasure
     erasure.losses, erasure.charts, erasure.stand_in = monitor.losses, monitor.charts(), outcome.stand_in
-    if not outcome.stand_in:
-        erasure.adapter = desk.shelf.keep(result.adapter) if result.adapter else adapter
-    erasure.complete = not result.runners_up
+    assert work.scene is not None
+    if not outcome.stand_in and usable_adapter(adapter, studio.eraser.engine(choices.method), work.scene):
+        erasure.adapter = erasure.adapter or kept
+    with desk.lock:
+        if desk.job is not job:
+            return
+        desk.job = None
+        show(desk, step)
+    add_variants(desk, erasure, outcome.result)
+
+
+def show(desk: Desk, step: Step) -> None:
+    """Advance to a step from `erased`, and remember its adapter. Follow it with `add_variants`."""
+    desk.advance(step)
+    erasure, source = step.erasure, step.erasure.source
+    if erasure.adapter:
+        desk.learnt = Learnt(
+            erasure.adapter, source.picture.file.key, _training(erasure.choices), source.corrections
+        )
+
+
+def add_variants(desk: Desk, erasure: Erasure, result: Result) -> None:
     try:
-        with desk.lock:
-            if desk.job is not job:
-                return
-            desk.job = None
-            desk.advance(step)
-            if erasure.adapter and not job.hurried:
-                desk.learnt = Learnt(
-                    erasure.adapter, source.picture.file.key, _training(choices), source.corrections
-                )
         for each in result.runners_up:
             patch = Patch(result.changed, each.paste()[result.changed], result.source_type)
             erasure.variants.append(desk.shelf.keep(patch))
@@ -103,12 +116,10 @@ def _work_of(step: Step) -> Work:
     return replace(work, scene=scene, settled=True)
 
 
-def _adapter_for(desk: Desk, step: Step, choices: Choices) -> Kept[Adapter] | None:
-    """The one trained on this photo, unless the settings or a correction ask for something else."""
-    learnt = desk.learnt
-    if learnt and (learnt.photo, learnt.choices) == (step.picture.file.key, _training(choices)):
-        return learnt.adapter if step.corrections in ((), learnt.corrections) else None
-    return None
+def adapter_for(desk: Desk, step: Step, choices: Choices) -> Kept[Adapter] | None:
+    """The one trained on this photo, with these settings and corrections. It may not serve these marks."""
+    learnt, wanted = desk.learnt, (step.picture.file.key, _training(choices), step.corrections)
+    return learnt.adapter if learnt and (learnt.photo, learnt.choices, learnt.corrections) == wanted else None
 
 
 def _training(choices: Choices) -> Choices:

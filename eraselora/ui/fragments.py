@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from itertools import cycle
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from eraselora.formats.photos.write import data_url
+from eraselora.imaging.overlays import TAG_COLOURS
 from eraselora.imaging.resize import resize, size_of
 from eraselora.values.scene import Pixels
 
@@ -38,8 +40,9 @@ def status(title: str, step: int = 0, steps: int = 0, seconds_left: float | None
 def loss_curves(history: Sequence[Mapping[str, float]]) -> str:
     """Smoothed, since each step draws its own noise level. Each curve has its own scale."""
     figures = []
-    for name in (name for name in LOSSES if len(history) > 1 and name in history[0]):
-        values = np.array([losses[name] for losses in history])
+    for name in LOSSES:
+        if len(values := np.array([losses[name] for losses in history if name in losses])) < 2:
+            continue
         window = np.ones(1 + len(values) // 8)
         values = np.convolve(values, window / len(window), "valid")
         heights = 38 - 36 * (values - values.min()) / (np.ptp(values) or 1)
@@ -49,6 +52,13 @@ def loss_curves(history: Sequence[Mapping[str, float]]) -> str:
         curve = f'<svg viewBox="0 0 100 40" preserveAspectRatio="none"><polyline points="{points}"/></svg>'
         figures.append(f"<figure>{curve}<figcaption>{LOSSES[name]} {values[-1]:.3f}</figcaption></figure>")
     return _strip("Losses", figures)
+
+
+def puzzle(picture: Image.Image, tags: Sequence[str]) -> str:
+    pairs = [*zip(tags, cycle(TAG_COLOURS), strict=False), ("other objects", "black")]
+    key = "".join(f'<li><i style="background: {colour}"></i>{escape(tag)}</li>' for tag, colour in pairs)
+    image = f'<img alt="The photo, coloured by the tags below" src="{data_url(picture, "PNG")}">'
+    return f'<h4>The puzzle: which tag leads where</h4><figure class="puzzle">{image}<ul>{key}</ul></figure>'
 
 
 def tag_maps(maps: Mapping[str, np.ndarray], photo: Pixels) -> str:

@@ -2,28 +2,43 @@
 
 import threading
 from collections.abc import Generator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PIL import Image
 
-from eraselora import Eraser, Progress, Result, Scene
+from eraselora import Adapter, Eraser, Progress, Result, Scene
 from eraselora.analyse.corrections import Correction, corrected
 from eraselora.analyse.selection import Corners, Detection, Point, Selector
 from eraselora.compose.canvas import Canvas
+from eraselora.fill.adapting.reuse import serves
 from eraselora.fill.draft import sketch
+from eraselora.fill.engines import Engine
+from eraselora.fill.finishing import finished
+from eraselora.fill.job import Filled, Job
 from eraselora.imaging.resize import Size
-from eraselora.ui.choices import Choices
 from eraselora.ui.marks import Pick
 from eraselora.values.scene import Labels, Mask, Photo, Pixels
-from eraselora.values.settings import DINOV2
+from eraselora.values.settings import DINOV2, Recipe
 
 if TYPE_CHECKING:
     from eraselora.research.evaluation.similarity import Similarity
 
-Event = Scene | Progress | Result
+
+class Run(NamedTuple):
+    seed: int
+    changes: dict[str, Any]  # to the eraser's recipe
+
+
+class Unfinished(NamedTuple):
+    """Fills that have not been judged or pasted."""
+
+    recipe: Recipe
+    filled: Filled
+
+
+Event = Scene | Progress | Result | Unfinished
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +59,31 @@ class Host:
     def load(self) -> None:
         self.eraser.load()
 
-    def stream(self, work: Work, runs: Sequence[Choices], **options: Any) -> Generator[Event, None, None]:
-        """A new scene, unless the work's is settled, and then `Eraser.stream` for each run."""
+    def stream(
+        self,
+        work: Work,
+        runs: Sequence[Run],
+        adapter: Adapter | None = None,
+        *,
+        finish: bool = True,
+        **options: Any,
+    ) -> Generator[Event, None, None]:
+        """A new scene, unless the work's is settled, and then each run's progress and result.
+
+        The adapter is used only if it serves that scene. Without `finish`, a run ends with its `Unfinished`.
+        """
         if (scene := work.scene) is None or not work.settled:
             with self._analysing:
                 scene = corrected(self.eraser.analyse_marked(work.photo, work.mask, scene), work.corrections)
             yield scene
-        for choices in runs:
-            with closing(
-                self.eraser.stream(scene, choices.seed, **options, **choices.recipe_changes())
-            ) as events:
-                yield from events
+        for seed, changes in runs:
+            usable = usable_adapter(adapter, self.eraser.engine(changes["method"]), scene)
+            job = self.eraser.job(scene, seed, changes, adapter=usable, **options)
+            filled = yield from self.eraser.fill(job)
+            yield finished(job, filled) if finish else Unfinished(job.recipe, filled)
+
+    def finish(self, scene: Scene, recipe: Recipe, filled: Filled) -> Result:
+        return finished(Job.of(scene, recipe, 0, self.eraser), filled)
 
     def names(self, photo: Pixels) -> list[str]:
         return self.eraser.analyst.selector(photo).names()
@@ -98,6 +127,10 @@ class Host:
         from eraselora.research.evaluation.similarity import Similarity
 
         return Similarity(DINOV2, CPU)
+
+
+def usable_adapter(adapter: Adapter | None, engine: Engine, scene: Scene) -> Adapter | None:
+    return adapter if adapter and engine.adapts_by and serves(adapter, scene) else None
 
 
 def _with_belongings(selector: Selector, picks: list[Pick]) -> list[Pick]:

@@ -3,10 +3,12 @@
 import contextvars
 import io
 import logging
+import queue
 import secrets
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from PIL import Image
 
@@ -16,6 +18,7 @@ MAX_WAITING = 48
 PIXELS_AT_ONCE = (
     50_000_000  # of the running jobs' photos, which their memory follows. A larger one runs alone
 )
+EVENT_SECONDS = 8
 BROKEN = "Something went wrong on the server; your work is as it was."
 
 
@@ -30,8 +33,9 @@ class Job:
         self.key, self.work, self.pixels = secrets.token_hex(16), work, pixels
         self.status = self.charts = self.error = ""
         self.preview: tuple[int, bytes] | None = None  # its number, and a JPEG
-        self.adapting = self.hurried = self.queued = self.cancelled = self.ended = False
-        self._news = threading.Event()
+        self.adapting = self.queued = self.cancelled = self.ended = False
+        self.wants_event = True  # from Gradio, whose context tells ZeroGPU whose quota to use
+        self._news, self._contexts = threading.Event(), queue.SimpleQueue[contextvars.Context]()
 
     def report(self, status: str, preview: Image.Image | None = None) -> None:
         if self.cancelled:
@@ -41,6 +45,18 @@ class Job:
             self.preview = 1 + (self.preview[0] if self.preview else 0), content.getvalue()
         self.status = status
         self._news.set()
+
+    def take_event(self) -> None:
+        if self.wants_event:
+            self.wants_event = False
+            self._contexts.put(contextvars.copy_context())
+
+    def renew_context(self) -> None:
+        """Ask the page for another event, and go on in its context. A program sends none."""
+        self.wants_event = True
+        with suppress(queue.Empty):
+            for variable, value in self._contexts.get(timeout=EVENT_SECONDS).items():
+                variable.set(value)
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -81,8 +97,10 @@ class Lane:
         """Call it from a Gradio event: the job keeps that context, where ZeroGPU finds whose quota to use."""
         with self._lock:
             if job.queued:
+                job.take_event()
                 return
-            job.queued, self._waiting = True, [each for each in self._waiting if not each.cancelled]
+            job.queued, job.wants_event = True, False
+            self._waiting = [each for each in self._waiting if not each.cancelled]
             if len(self._waiting) >= MAX_WAITING:
                 job.ended, job.error = True, "Too many people are waiting; try again in a minute."
                 return

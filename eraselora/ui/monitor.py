@@ -16,6 +16,7 @@ class Monitor:
     photo: Pixels
     losses: list[dict[str, float]] = field(default_factory=list)
     _maps: str = ""
+    _puzzle: str = ""
     _stage: tuple[str, int, float] = ("", 0, 0.0)  # its name, and the step and time of its first event
     _drawn: float = 0.0
 
@@ -26,6 +27,8 @@ class Monitor:
             self.losses.append(event.losses)
         if event.tag_maps:
             self._maps = fragments.tag_maps(event.tag_maps, self.photo)
+        if event.puzzle:
+            self._puzzle = fragments.puzzle(event.puzzle, list(event.tag_maps))
         if event.stage != self._stage[0]:
             self._stage = event.stage, event.step, now
         elif not event.preview and now < self._drawn + REDRAW_SECONDS:
@@ -43,4 +46,4 @@ class Monitor:
         )
 
     def charts(self) -> str:
-        return fragments.loss_curves(self.losses) + self._maps
+        return fragments.loss_curves(self.losses) + self._puzzle + self._maps

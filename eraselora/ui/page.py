@@ -28,6 +28,7 @@ from eraselora.values.settings import ASSETS
 
 TEXTS = Path(__file__).with_name("texts")
 CLAIMS = ASSETS.parent / "docs/claims.md"
+DELETION = "Your photos are deleted after an hour without use, unless you share them."
 MAX_QUEUE = 256
 HEADER = "<h1>EraseLoRA</h1><p>Mark something in a photo, and it is gone.</p>"
 # Gradio runs this with `element`, `props` and `trigger` in scope.
@@ -108,13 +109,14 @@ def _facts(workshop: Workshop, shortfall: str) -> dict[str, Any]:
     )
     return {
         "html": (TEXTS / "editor.html").read_text("utf-8"),
-        "runs": f"{runs} {shortfall} Your photos are deleted after an hour without use, unless you share them.",
+        "runs": f"{runs} {shortfall} {DELETION}",
         "sharing": f"Anyone with a link sees it, at up to {shares.LONGEST_SIDE} px, without EXIF. It {life}.",
         "link_days": shares.LIFETIME_DAYS,
         "examples": EXAMPLES,
         "colours": COLOURS,
         "methods": methods(has_backbone=bool(backbone)),
         "bounds": BOUNDS,
+        "defaults": {"start": eraser.recipe.start, "window": eraser.recipe.window},
         "most_bytes": MAX_BYTES,
         "has": {"backbone": bool(backbone), "layout": bool(eraser.models.layout and not backbone)},
     }

@@ -26,4 +26,5 @@ def best_eraser(settings: dict[str, Any]) -> tuple[Eraser, str]:
     with suppress(EraseError):
         (eraser := Eraser(**settings, backbone=SD15)).load("diffusion")
         return eraser, f"{lacking} the older {SD15} stands in. {why}"
-    return Eraser(**settings | {"profile": "cpu"}), f"{lacking} every result is the draft. {why}"
+    settings = settings | {"profile": "cpu"}
+    return Eraser(**settings), f"{lacking} every result is the draft. {why}"

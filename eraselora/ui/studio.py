@@ -1,6 +1,5 @@
-"""Where each stage of the pipeline runs: on the CPU up to the draft, and the rest in one GPU call."""
+"""Where each stage of the pipeline runs: adapting and sampling in one GPU call, and the rest on the CPU."""
 
-import math
 import tempfile
 import threading
 import time
@@ -9,14 +8,16 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 from eraselora import Adapter, EraseError, Eraser, Progress, Result, Scene
+from eraselora.fill.adapting.reuse import continued
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.models.apart import Apart
 from eraselora.ui import ON_ZEROGPU, host, zerogpu
 from eraselora.ui.choices import Choices
-from eraselora.ui.host import Host, Work
+from eraselora.ui.host import Host, Run, Unfinished, Work, usable_adapter
+from eraselora.ui.slots import Slot, slot_for
 from eraselora.values.settings import roles
 
 SKETCH_SIDE = 768
@@ -24,12 +25,18 @@ SKETCH_SIDE = 768
 
 @dataclass(frozen=True)
 class Outcome:
-    results: list[Result]  # one for each method
+    result: Result  # the best there is
     stand_in: bool = False  # it is only the draft, because the GPU call failed
+    compared: Sequence[Result] = ()  # each method's own picture
 
 
-Event = Work | Progress | str  # a string says what is being waited for
-Stage = Generator[Event, None, tuple[Work, list[Result]]]
+class NewToken:
+    """Asks whoever follows the events to take on a fresh request's context before they go on."""
+
+
+Event = Work | Progress | NewToken | str  # a string says what is being waited for
+Ending = TypeVar("Ending", Result, Unfinished)
+Stage = Generator[Event, None, tuple[Work, list[Ending]]]
 
 
 class Studio:
@@ -39,7 +46,7 @@ class Studio:
         self._gpu, self._gpu_busy = Host(eraser), threading.Lock()
         # A job may run in another process, so "Finish now" reaches it as a file.
         self._signals = tempfile.TemporaryDirectory(prefix="eraselora-signals-")
-        self._run_on_gpu = zerogpu.on_gpu(self._gpu_job, self._seconds)
+        self._run_on_gpu = zerogpu.on_gpu(self._gpu_job, lambda slot, *_: slot.declared)
 
     @classmethod
     def around(cls, eraser: Eraser) -> Self:
@@ -72,104 +79,144 @@ class Studio:
     def erase(
         self, work: Work, choices: Choices, job: str, adapter: Adapter | None = None
     ) -> Generator[Event | Outcome, None, None]:
-        """Each better analysis, progress, and last the outcome. With `adapter`, nothing is trained."""
+        """Each better analysis, progress, and last the outcome. `adapter` is used if it serves."""
         if not self.eraser.engine(choices.method).needs_gpu:
-            yield Outcome((yield from self._on_cpu(work, [choices], job, adapter=adapter))[1])
+            _, (result,) = yield from self._on_cpu(work, [_run(choices)], job, adapter)
+            yield Outcome(result)
             return
-        work, (draft,) = yield from self._on_cpu(work, [replace(choices, method="draft")], job)
+        work, (draft,) = yield from self._on_cpu(work, [_run(choices, method="draft")], job)
         try:
-            yield Outcome((yield from self._on_gpu(work, [choices], job, draft, adapter))[1])
+            work, (sampled,) = yield from self._on_gpu(work, [_run(choices)], job, draft, adapter)
+            yield "Choosing the best fill"
+            yield Outcome(self._finish(work, sampled))
         except EraseError as error:
             note = f"This is only the draft, because the adaptation could not run ({str(error).strip('. ')})."
-            yield Outcome([replace(draft, notes=[note, *draft.notes])], stand_in=True)
+            yield Outcome(replace(draft, notes=[note, *draft.notes]), stand_in=True)
 
     def compare(
-        self, work: Work, choices: Choices, methods: Sequence[str], job: str
+        self, work: Work, choices: Choices, methods: Sequence[str], job: str, adapter: Adapter | None = None
     ) -> Generator[Event | Outcome, None, None]:
-        """`erase` by several methods, in at most one GPU call."""
-        runs = [replace(choices, method=name, samples=1) for name in methods]
+        """Several methods, in at most one GPU call. The outcome's result is the last one's best."""
+        runs = [_run(choices, method=name, samples=1, choose_best=False) for name in methods]
         if not any(self.eraser.engine(name).needs_gpu for name in methods):
-            yield Outcome((yield from self._on_cpu(work, runs, job))[1])
+            _, results = yield from self._on_cpu(work, runs, job)
+            yield Outcome(results[-1], compared=results)
             return
-        drafting = [replace(choices, method="draft")] * ("eraselora" in methods)
-        work, drafts = yield from self._on_cpu(work, drafting, job)
-        yield Outcome((yield from self._on_gpu(work, runs, job, drafts[0] if drafts else None))[1])
+        work, (draft,) = yield from self._on_cpu(work, [_run(choices, method="draft")], job)
+        work, sampled = yield from self._on_gpu(work, runs, job, draft, adapter)
+        best = self._finish(work, sampled[-1], choose_best=self.eraser.recipe.choose_best)
+        yield Outcome(best, compared=[self._finish(work, each) for each in sampled])
 
     def finish_now(self, job: str) -> None:
         self._signal(job).touch()
 
-    def _on_cpu(self, work: Work, runs: Sequence[Choices], job: str, **options: Any) -> Stage:
+    def _on_cpu(
+        self, work: Work, runs: Sequence[Run], job: str, adapter: Adapter | None = None
+    ) -> Stage[Result]:
         if work.scene is None:
             small = proxy(work.photo.rgb, SKETCH_SIDE)
             yield Progress("draft", 0, 1, self.cpu.sketch(small, resize_mask(work.mask, size_of(small))))
             yield "Finding the objects in the photo"
         events = self.cpu.stream(
-            replace(work, settled=True), runs, finish_now=self._signal(job).exists, **options
+            replace(work, settled=True), runs, adapter, finish_now=self._signal(job).exists
         )
-        return (yield from self._follow(events, work, job, settled=not self._looks_again))
+        work, results = yield from self._follow(events, Result, work, job, settled=not self._looks_again)
+        return work, [replace(each, original=work.photo) for each in results]
 
     def _on_gpu(
-        self,
-        work: Work,
-        runs: Sequence[Choices],
-        job: str,
-        draft: Result | None = None,
-        adapter: Adapter | None = None,
-    ) -> Stage:
-        """Raises EraseError unless every run gave its result."""
+        self, work: Work, runs: Sequence[Run], job: str, draft: Result, adapter: Adapter | None
+    ) -> Stage[Unfinished]:
+        """Raises EraseError unless every run gave its fills."""
         yield "Waiting for a GPU" if ON_ZEROGPU else "Preparing the model"
-        events = self._run_on_gpu(
-            work, runs, adapter, job, draft and replace(draft, runners_up=(), adapter=None)
+        slot = self._slot(work, runs, draft, adapter) if ON_ZEROGPU else None
+        call = partial(
+            self._run_on_gpu, slot, work, runs, adapter, job, replace(draft, runners_up=(), adapter=None)
         )
-        work, results = yield from self._follow(events, work, job, settled=True)
-        if len(results) < len(runs):
+        try:
+            work, sampled = yield from self._follow(call(), Unfinished, work, job, settled=True)
+        except zerogpu.TokenExpired:
+            yield NewToken()
+            work, sampled = yield from self._follow(call(), Unfinished, work, job, settled=True)
+        if len(sampled) < len(runs):
             raise EraseError("the job ended without a result")
-        return work, results
+        return work, sampled
+
+    def _finish(self, work: Work, sampled: Unfinished, **changes: Any) -> Result:
+        """On the CPU, where it costs no quota. The adapter is large, and need not go there."""
+        assert work.scene is not None
+        recipe, filled = sampled.recipe.changed(**changes), sampled.filled
+        result = self.cpu.finish(work.scene, recipe, replace(filled, adapter=None))
+        return replace(result, original=work.photo, adapter=filled.adapter)
 
     def _follow(
         self,
         events: Generator[host.Event | EraseError | str, None, None],
+        ending: type[Ending],
         work: Work,
         job: str,
         *,
         settled: bool,
-    ) -> Stage:
-        results, failure = [], None
+    ) -> Stage[Ending]:
+        endings, failure = [], None
         try:
             with closing(events):
                 for event in events:
                     if isinstance(event, Scene):
                         yield (work := replace(work, scene=replace(event, photo=work.photo), settled=settled))
-                    elif isinstance(event, Result):
-                        results.append(replace(event, original=work.photo))
+                    elif isinstance(event, ending):
+                        endings.append(event)
                     elif isinstance(event, EraseError):
                         failure = event
-                    else:
+                    elif isinstance(event, Progress | str):
                         yield event
         finally:
             self._signal(job).unlink(missing_ok=True)
         if failure:
             raise failure
-        return work, results
+        return work, endings
 
     def _signal(self, job: str) -> Path:
         return Path(self._signals.name, job)
 
-    def _seconds(self, work: Work, runs: Sequence[Choices], adapter: Adapter | None, *_: object) -> int:
-        changes = (choices.recipe_changes() | ({"steps": 0} if adapter else {}) for choices in runs)
-        recipes = [self.eraser.recipe.changed(**each) for each in changes]
-        return zerogpu.declared_seconds(*recipes, analysis=not work.settled)
+    def _slot(self, work: Work, runs: Sequence[Run], draft: Result, adapter: Adapter | None) -> Slot:
+        """Whether the adapter serves is known only once the scene is settled."""
+        recipes = []
+        for run in runs:
+            recipe = self.eraser.recipe.changed(**run.changes)
+            usable = (
+                work.settled
+                and work.scene
+                and usable_adapter(adapter, self.eraser.engine(recipe.method), work.scene)
+            )
+            recipes.append(continued(recipe, usable) if usable else recipe)
+        windows = [fill.window.size for fill in draft.fills if not fill.hole.thin]
+        return slot_for(recipes, windows or [(1, 1)], analysis=not work.settled)
 
     def _gpu_job(
-        self, work: Work, runs: Sequence[Choices], adapter: Adapter | None, job: str, draft: Result | None
+        self,
+        slot: Slot | None,
+        work: Work,
+        runs: Sequence[Run],
+        adapter: Adapter | None,
+        job: str,
+        draft: Result,
     ) -> Generator[host.Event | EraseError | str, None, None]:
-        allowed = self._seconds(work, runs, adapter) - zerogpu.COLD_START_SECONDS if ON_ZEROGPU else math.inf
-        options = {"draft": draft, "adapter": adapter, "previews": len(runs) == 1}
-        timing = {"deadline": time.monotonic() + allowed, "finish_now": self._signal(job).exists}
+        options: dict[str, Any] = {
+            "draft": draft,
+            "previews": len(runs) == 1,
+            "finish_now": self._signal(job).exists,
+        }
+        if slot:
+            options["deadline"] = time.monotonic() + slot.seconds(zerogpu.multiplier())
+            runs = [Run(seed, changes | {"window_growth": slot.window_growth}) for seed, changes in runs]
         try:
             with self._gpu_busy:  # a cancelled job may still be taking its adapter off
                 if not work.settled:
                     yield "Looking again, with the large models"
-                yield from self._gpu.stream(work, runs, **options, **timing)
+                yield from self._gpu.stream(work, runs, adapter, finish=False, **options)
         except EraseError as error:
             yield error  # raising would cost the next visitor a cold worker
+
+
+def _run(choices: Choices, **changes: Any) -> Run:
+    return Run(choices.seed, choices.recipe_changes() | changes)

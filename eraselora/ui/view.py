@@ -46,15 +46,18 @@ def _job(job: Job, lane: Lane) -> dict[str, Any]:
         "charts": job.charts,
         "preview": (preview := job.preview) and f"{job.key}-{preview[0]}",
         "adapting": job.adapting,
-        "queued": job.queued,
+        "wants_event": job.wants_event,
     }
 
 
 def _result(step: Step, erased: Erasure) -> dict[str, Any]:
     return {
-        "variants": [{"key": each.key, "chosen": each in step.picture.patches} for each in erased.variants],
+        "variants": [
+            {"key": each.key, "chosen": each in step.picture.patches, "origin": verdict.origin}
+            for each, verdict in zip(erased.variants, erased.verdicts, strict=False)
+        ],
         "offers_jpeg": step.picture.format not in SHOWN_EVERYWHERE,
-        "verdict": {"headline": step.verdict.headline, "check": step.verdict.check},
+        "verdict": {"headline": step.verdict.headline, **asdict(step.verdict)},
         "notes": erased.notes,
         "models": erased.models,
         "charts": erased.charts,

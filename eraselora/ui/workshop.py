@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
 from eraselora import EraseError
@@ -21,7 +20,6 @@ from eraselora.ui.shares import ShareStore
 from eraselora.ui.studio import Studio
 from eraselora.ui.view import view_of
 
-SAMPLES = 3  # from one GPU call, since a visitor may have only that one
 SWEEP_SECONDS = 60
 AT_ONCE = 4  # requests that hold a whole photo in memory
 
@@ -29,7 +27,7 @@ AT_ONCE = 4  # requests that hold a whole photo in memory
 class Workshop:
     def __init__(self, studio: Studio, store: ShareStore, scratch: Scratch) -> None:
         self.studio, self.store, self.scratch = studio, store, scratch
-        self.desks = Desks(scratch.private, replace(Choices.of(studio.eraser.recipe), samples=SAMPLES))
+        self.desks = Desks(scratch.private, Choices.of(studio.eraser.recipe))
         # ZeroGPU gives each erase its own worker; elsewhere they share one backbone.
         self.lane, self.room = Lane(4 if ON_ZEROGPU else 1), threading.Semaphore(AT_ONCE)
         self._surveyor, self._surveying = ThreadPoolExecutor(1), set[Desk]()

@@ -3,39 +3,31 @@
 import ctypes
 import html
 import logging
-import math
 import re
 from collections.abc import Callable, Generator
 from typing import TypeVar
 
 import gradio as gr
 
-from eraselora.fill.engines import engine_named
 from eraselora.ui import ON_ZEROGPU
 from eraselora.values.errors import EraseError
-from eraselora.values.settings import Recipe
 
 Event = TypeVar("Event")
-
-# Estimates for half an RTX Pro 6000, not measurements. The deadline absorbs their error.
-COLD_START_SECONDS = 10
-ANALYSIS_SECONDS = 12
-FIXED_SECONDS = 6  # the draft, encoding, previews and pasting
-STEP_SECONDS = 0.15  # of either kind, at 512 px
-USUAL_LIMIT = 60  # with the card's 1.5 multiplier, more might not fit what is left of a visitor's 120
 M_MMAP_THRESHOLD, LARGE_BYTES = -3, 4 * 10**6  # an option of glibc's malloc, and its value
 
 
-def declared_seconds(*recipes: Recipe, analysis: bool) -> int:
-    """Samples beyond the first get only what is left under the usual limit."""
+class TokenExpired(EraseError):
+    """The one that says whose quota to use. It comes with a request, and may not outlast a queue."""
 
-    def seconds(**changes: int) -> int:
-        work = STEP_SECONDS * sum(
-            engine_named(each.method).gpu_steps(each.changed(**changes)) for each in recipes
-        )
-        return math.ceil(COLD_START_SECONDS + ANALYSIS_SECONDS * analysis + FIXED_SECONDS + work)
 
-    return max(seconds(samples=1), min(seconds(), USUAL_LIMIT))
+def multiplier() -> float:
+    """How many times the declared seconds `spaces` reserves on this card. It has no public name."""
+    try:
+        from spaces.zero import config
+
+        return config.get_config()["duration_factor"]
+    except (ImportError, AttributeError, KeyError):  # the platform chooses the version of `spaces`
+        return 1
 
 
 def keep_the_heap_small() -> None:
@@ -60,6 +52,8 @@ def on_gpu(
         try:
             yield from job(*arguments)
         except gr.Error as error:  # how ZeroGPU refuses, and how it reports a worker's death
+            if "Expired" in error.message:
+                raise TokenExpired("the wait outlasted your ZeroGPU token; try again") from error
             raise EraseError(
                 html.unescape(re.sub(r"<[^>]*>", "", f"{error.title}: {error.message}"))
             ) from error

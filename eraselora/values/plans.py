@@ -22,7 +22,9 @@ PLANS = (
     Plan("40 GB or more", 39, {}),
     Plan("24 GB", 23, {"offload": "both"}),
     Plan("16 GB", 15.5, {"reasoner": INTERNVL_2B, "offload": "reasoner", "checkpointing": True}),
-    Plan("12 GB", 11.5, {"reasoner": INTERNVL_2B, "offload": "both", "checkpointing": True}),
+    Plan(
+        "12 GB", 11.5, {"reasoner": INTERNVL_2B, "offload": "both", "checkpointing": True, "window_growth": 1}
+    ),
 )
 
 

@@ -21,3 +21,5 @@ class Progress:
     # With a preview of the adaptation: each background tag's share of the attention, from 0 to 1,
     # on a coarse grid over the whole photo. It is 0 outside the windows.
     tag_maps: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    # With those maps: each cell in the colour of its leading tag, and the non-targets black.
+    puzzle: Image.Image | None = None

@@ -1,5 +1,6 @@
 """Which models run, with what recipe, and the profiles that bundle both."""
 
+import math
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
@@ -90,11 +91,13 @@ class Recipe:
     """Which engine fills the holes, and how."""
 
     method: str = field(default="eraselora", metadata={"kind": str})
-    window: int = _within(512, 16, 2048, int, "longest side, in pixels, of what the backbone sees")
+    window: int = _within(512, 16, 2048, int, "the backbone sees as many pixels as a square of this side")
+    window_growth: float = _within(1.5, 1, 4, float, "how many times that side a large hole may get")
     rank: int = _within(32, 1, 256, int, "rank of the LoRA")
-    steps: int = _within(150, 0, 5000, int, "adaptation steps; 0 samples the plain backbone")
+    steps: int = _within(150, 0, 5000, int, "the most adaptation steps; 0 samples the plain backbone")
     batch: int = _within(1, 1, 64, int, "noise draws in each adaptation step")
-    learning_rate: float = _within(4e-4, 1e-7, 1, float, "AdamW's peak learning rate")
+    learning_rate: float = _within(1.5e-4, 1e-7, 1, float, "AdamW's peak rate; default: to suit the rank")
+    prompt_dropout: float = _within(0.1, 0, 0.9, float, "share of the adaptation steps that get no prompt")
     noise_shift: float = _within(
         1.0, 0.1, 20, float, "above 1, adapt at higher noise than the backbone was trained at"
     )
@@ -102,9 +105,12 @@ class Recipe:
     puzzle_weight: float = _within(0.2, 0, 10, float, "weight of the puzzle loss")
     start: float = _within(0.8, 0.1, 1, float, "noise level to sample the draft from; 1 is pure noise")
     sampling_steps: int | None = _within(None, 1, 200, int, "default: the backbone's official number")
-    samples: int = _within(1, 1, 8, int, "fills to draw from one adaptation; a deadline may allow fewer")
+    samples: int = _within(1, 1, 8, int, "fills to draw, at varied guidance and start, if time allows")
     guidance: float | None = _within(None, 1, 20, float, "default: the backbone's official scale")
     rival_guidance: float | None = _within(None, 0.1, 20, float, "default: the rival's published scale")
+    train_on_draft: bool = _switch(True, "when sampling from the draft, adapt on it too, not on the photo")
+    early_stopping: bool = _switch(True, "stop adapting once held-out background improves no more")
+    choose_best: bool = _switch(True, "let the critic choose among the samples and the draft")
     exclusion: bool = _switch(True, "keep non-targets out of what the fill learns and copies from")
     complete: bool = _switch(True, "also erase the parts of the object that the mask missed")
     shadows: bool = _switch(True, "also remove the object's shadow and reflection")
@@ -122,27 +128,40 @@ class Recipe:
                 check_number(setting.name, value, low, high, setting.metadata["kind"])
 
     def changed(self, **changes: Any) -> Self:
+        """A new rank brings its own learning rate: a LoRA's update grows with the root of its rank."""
         known = [setting.name for setting in fields(self)]
         for name in changes.keys() - known:
             raise EraseError(f"There is no setting {name!r}; choose from {', '.join(known)}.")
-        return replace(self, **changes)
+        recipe = replace(self, **changes)
+        if "learning_rate" in changes or recipe.rank == self.rank:
+            return recipe
+        return replace(recipe, learning_rate=self.learning_rate * math.sqrt(self.rank / recipe.rank))
+
+    def window_side(self, size: tuple[int, int]) -> float:
+        """The side of a square with as many pixels as the backbone sees of a window of that size."""
+        return min(max(self.window, math.sqrt(math.prod(size))), self.window * self.window_growth)
 
 
 def check_number(name: str, value: Any, low: float, high: float, kind: type = int) -> None:
     if not (hasattr(value, "__index__" if kind is int else "__float__") and low <= value <= high):
         noun = "a whole number" if kind is int else "a number"
-        raise EraseError(f"{name} must be {noun} from {low} to {high}, not {value!r}.")
+        raise EraseError(
+            f"{name} must be {noun} from {low} to {high}, not {'blank' if value is None else repr(value)}."
+        )
 
 
 _SMALL = Models("HuggingFaceTB/SmolVLM-256M-Instruct", DETR, "facebook/sam2.1-hiera-tiny")
 _LARGE = Models(INTERNVL_8B, "IDEA-Research/grounding-dino-base", "facebook/sam2.1-hiera-large", SD35_MEDIUM)
 
+# The paper trains for all of its steps, samples from noise, and keeps that sample.
+PAPERS_WAY: dict[str, Any] = {"early_stopping": False, "start": 1.0, "samples": 1, "choose_best": False}
+
 PROFILES: dict[str, tuple[Models, Recipe]] = {
     "cpu": (_SMALL, Recipe()),
-    "gpu": (_LARGE, Recipe()),
+    "gpu": (_LARGE, Recipe(samples=3, sampling_steps=22)),
     "paper": (
         replace(_LARGE, reasoner="OpenGVLab/InternVL3-78B", server="http://127.0.0.1:8000/v1", t5=True),
-        Recipe(window=1024, steps=500, start=1.0, checkpointing=True),
+        Recipe(window=1024, window_growth=1, steps=500, checkpointing=True, **PAPERS_WAY),
     ),
     "miniature": (
         replace(_SMALL, backbone=MINIATURE, layout=None, inpainter=None, ranker=None, device="cpu"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 class Verdict:
     confidence: float | None = None  # from 0 to 1, for the worst hole; None if the critic is switched off
     check: list[str] = field(default_factory=list)  # why a person should look at it
+    origin: str = ""  # which fill it is about: the draft, say, or a sample
 
     @property
     def headline(self) -> str:

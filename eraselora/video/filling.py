@@ -130,7 +130,9 @@ class Filler:
         )
         scene = replace(scene, completion=None, shadow=None, surfaces=[])
         adapter = self._adapted[1] if self._adapted and _same_view(held, self._adapted[0]) else None
-        result = self.eraser.erase(scene, self.seed, adapter=adapter)  # the same seed is the same noise
+        # The same seed, prompt and guidance in every frame, or the fill would flicker.
+        scene = replace(scene, background=adapter.tags) if adapter and adapter.tags else scene
+        result = self.eraser.erase(scene, self.seed, adapter=adapter, samples=1)
         if adapter is None:
             self._adapted, self._models = (held, result.adapter), result.models
             self.adaptations += result.adapter is not None

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from PIL import ImageColor
 
 from eraselora import EraseError, Result
 from eraselora.fill.brsa import losses
 from eraselora.fill.brsa.adaptation import Example, adapt, draw, step_losses
 from eraselora.fill.brsa.lora import fresh_lora
+from eraselora.imaging.overlays import TAG_COLOURS
 from eraselora.values.scene import Photo
 from harness import drawn, offline
 
@@ -139,7 +141,7 @@ def test_adaptation_draws_the_backbones_own_levels_up_to_where_sampling_starts(e
 
     logits = levels(1).logit()
     assert (logits.mean(), logits.std()) == pytest.approx((np.log(3), 1), abs=0.05)
-    assert 0.79 < levels(0.8).max() <= 0.8
+    assert 0.89 < levels(0.8).max() <= 0.9  # the second sample's start
 
 
 def test_a_step_adds_up_the_terms_as_the_paper_does(eraser, example):
@@ -192,7 +194,7 @@ def test_the_paper_profile_loads_t5_and_samples_from_noise(tiny, scene):
 def test_the_gpu_profile_skips_t5_and_samples_from_the_draft(tiny, scene):
     gpu = offline.eraser("gpu", backbone=tiny("sd3"), device="cpu", steps=1)
     assert gpu.backbone.pipeline.text_encoder_3 is None
-    assert run_until(gpu.stream(scene), "sample").steps == 23
+    assert run_until(gpu.stream(scene, samples=1, sampling_steps=40), "sample").steps == 23
 
 
 def test_holes_far_apart_are_both_sampled(eraser):
@@ -210,6 +212,18 @@ def test_each_background_tag_has_a_map_over_the_window(eraser, scene):
     np.testing.assert_allclose(total[scene.mask], 1, atol=1e-4)
     assert total[0, -1] == 0
     assert maps["grass"][total > 0].std() > 0
+
+
+def test_the_puzzle_shows_each_cells_leading_tag_and_the_non_targets_in_black(eraser):
+    scene = drawn.balls((64, 64))
+    event = run_until(eraser.stream(scene), "adapt")
+    picture, colours = np.asarray(event.puzzle), np.array([ImageColor.getrgb(each) for each in TAG_COLOURS])
+    assert not picture[scene.labels == 1].any()
+    centres = np.zeros((64, 64), bool)
+    centres[8::16, 8::16] = True  # of the tokens, where the smooth maps agree with the cells
+    sure = centres & picture.any(axis=2) & (np.ptp(list(event.tag_maps.values()), axis=0) > 0.05)
+    assert sure.any()
+    assert np.array_equal(picture[sure], colours[np.argmax(list(event.tag_maps.values()), axis=0)][sure])
 
 
 def test_a_non_finite_loss_keeps_the_last_good_adapter_and_says_so(eraser, scene, monkeypatch):

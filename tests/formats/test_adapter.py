@@ -17,7 +17,7 @@ def test_a_reused_or_merged_adapter_gives_the_trained_result_without_training(ti
     trained = eraser.erase(scene)
     trained.adapter.save(tmp_path / "a.safetensors")
     adapter = load_adapter(tmp_path / "a.safetensors")
-    scene.background = ["wall"]  # the adapter brings the prompt that it was trained with
+    scene.background = []  # the adapter then brings the prompt that it was trained with
 
     *events, reused = eraser.stream(scene, adapter=adapter)
     assert "adapt" not in {event.stage for event in events}

@@ -195,3 +195,12 @@ def test_two_processes_under_accelerate_give_the_report_of_one(evaluate, tiny):
     one, two = evaluate(), json.loads(Path("two/report.json").read_text("utf-8"))
     assert two["methods"]["draft"]["bg_sim"] == pytest.approx(one["methods"]["draft"]["bg_sim"])
     assert two["methods"]["draft"]["counts"] == one["methods"]["draft"]["counts"]
+
+
+def test_the_method_is_scored_on_its_own_picture_even_where_the_draft_is_better(evaluate, tiny_critic):
+    critic = [f"--{name}={value}" for name, value in tiny_critic.items()]
+    toy = ["--backbone", offline.TOY, "--steps", "1", "--sampling-steps", "2", "--limit", "1"]
+    methods = evaluate(*critic, *toy, "--method", "eraselora", "draft")["methods"]
+    assert "draft" not in methods["eraselora"]["models"]["fill"]
+    assert methods["eraselora"]["psnr"] != methods["draft"]["psnr"]
+    assert not resolve("paper")[1].choose_best

@@ -1,6 +1,7 @@
 """The method's effect, on the trained miniature."""
 
 import json
+from functools import partial
 from statistics import fmean
 
 import cv2
@@ -13,24 +14,32 @@ from eraselora import Eraser
 from eraselora.cli import main
 from eraselora.imaging.shapes import grow
 from eraselora.models.backbones.tag_attention import tag_attention, watch
-from eraselora.research.evaluation.ablations import trial
+from eraselora.research.evaluation.fidelity import psnr
 from eraselora.research.evaluation.statistics import rate_interval
 from eraselora.research.miniature import world
 from eraselora.research.miniature.cases import draw_case
 from eraselora.research.miniature.train import train
-from eraselora.values.settings import MINIATURE
+from eraselora.values.settings import MINIATURE, PAPERS_WAY
 
 SCENES = range(8)
 
 
+def trials(eraser, numbers, **changes):
+    """The ghosts, the mean PSNR and the mean steps."""
+    figures = []
+    for number, case in zip(numbers, map(draw_case, numbers), strict=True):
+        *events, result = eraser.stream(case.scene, number, previews=False, **PAPERS_WAY | changes)
+        steps = sum(event.stage == "adapt" for event in events)
+        figures.append(
+            (case.has_ghost(result.pixels), psnr(result.pixels, case.truth, case.scene.mask), steps)
+        )
+    ghosts, psnrs, steps = zip(*figures, strict=True)
+    return sum(ghosts), fmean(psnrs), fmean(steps)
+
+
 @pytest.fixture(scope="module")
 def score():
-    eraser = Eraser("miniature")
-
-    def score(**changes):
-        trials = [trial(eraser, number, changes) for number in SCENES]
-        return sum(each.ghost for each in trials), fmean(each.psnr for each in trials)
-
+    score = partial(trials, Eraser("miniature"), SCENES)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # as in the benchmark, and no slower on a model this small
     yield score
@@ -51,16 +60,21 @@ def test_the_plain_model_grows_animals_back_and_the_method_does_not(score, plain
     assert removes(score(), plain)
 
 
+def test_early_stopping_saves_steps_and_still_removes_the_animals(score, plain):
+    assert removes(outcome := score(early_stopping=True), plain)
+    assert outcome[2] < 36
+
+
 def test_without_exclusion_the_adapter_learns_the_animals(score, plain):
-    ghosts, psnr = score(exclusion=False)
+    ghosts, mean_psnr, _ = score(exclusion=False)
     assert ghosts > plain[0]
-    assert plain[1] - 8 < psnr < plain[1]  # worse, but still a picture
+    assert plain[1] - 8 < mean_psnr < plain[1]  # worse, but still a picture
 
 
 def test_the_puzzle_loss_alone_changes_little(score, plain):
-    ghosts, psnr = score(recon_weight=0)
+    ghosts, mean_psnr, _ = score(recon_weight=0)
     assert ghosts >= 1
-    assert 0 < abs(psnr - plain[1]) < 4
+    assert 0 < abs(mean_psnr - plain[1]) < 4
 
 
 @pytest.mark.parametrize("number", range(100, 130))
@@ -132,7 +146,13 @@ def test_the_benchmark_prints_json_and_draws_its_sheet(tmp_path, capsys):
     assert list(runs) == ["none", "full", "no_exclusion"]
     eraser = Eraser("miniature", steps=2)
     for name, changes in {"none": {"steps": 0}, "full": {}, "no_exclusion": {"exclusion": False}}.items():
-        trials = [trial(eraser, number, changes) for number in range(2)]
-        assert runs[name]["psnr"] == pytest.approx(fmean(each.psnr for each in trials), abs=0.02)
-        assert runs[name]["ghost_rate"] == fmean(each.ghost for each in trials)
+        ghosts, mean_psnr, steps = trials(eraser, range(2), **changes)
+        assert runs[name]["psnr"] == pytest.approx(mean_psnr, abs=0.02)
+        assert (runs[name]["ghost_rate"], runs[name]["steps"]) == (ghosts / 2, steps)
     assert cv2.imread(str(tmp_path / "s.png")).shape[0] > 5 * 128
+
+
+def test_a_later_frame_can_reuse_the_first_ones_adapter(tmp_path, capsys):
+    runs = ["--runs", "later_frame", "later_frame_reused", "--scenes", "1", "--steps", "2"]
+    assert main(["bench", "miniature", "--json", *runs, "-o", str(tmp_path / "s.png")]) == 0
+    assert [each["steps"] for each in json.loads(capsys.readouterr().out)["runs"].values()] == [2, 0]

@@ -141,19 +141,24 @@ def test_a_waiting_erase_says_so_and_a_full_lane_refuses(workshop, scene):
     assert settled(workshop)["result"]
 
 
-def test_the_adapter_serves_its_own_visitors_next_seed_and_object_until_a_setting_changes(workshop, scene):
+def test_an_adapter_serves_only_its_own_visitor_settings_place_and_corrections(workshop, scene):
     def fill(do="erase", visitor=ME, **settings):
         act(workshop, do, visitor, settings=settings)
         return settled(workshop, visitor)["result"]["models"]["fill"].rpartition(", ")[2]
 
+    trained, reused = "adapted for 2 steps", "with a saved adapter"
     upload(workshop, scene)
-    assert (fill(), fill("again")) == ("adapted for 2 steps", "with a saved adapter")
+    assert (fill(), fill("again"), fill("again", rank=4)) == (trained, reused, trained)
     assert len(workshop.view(ME)["result"]["variants"]) == 3
-    act(workshop, "name", name="ball")
-    assert fill() == "with a saved adapter"
-    assert fill("again", rank=4) == "adapted for 2 steps"
-    upload(workshop, scene, "b" * 32)
-    assert fill(visitor="b" * 32, rank=4) == "adapted for 2 steps"
+    act(workshop, "name", name="ball")  # the other one, outside the first one's window
+    assert fill() == trained
+    upload(workshop, scene, other := "b" * 32)
+    act(workshop, "look", other)
+    act(workshop, "release", other, text="ball")
+    assert fill(visitor=other, rank=4) == trained
+    act(workshop, "undo", other)
+    act(workshop, "undo", other)
+    assert fill(visitor=other) == trained
 
 
 @pytest.mark.parametrize(("reasoner", "looks_again"), [("light", True), ("large", False)])

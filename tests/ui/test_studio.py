@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from eraselora import EraseError, Progress
 from eraselora.analyse.corrections import Exclude, NameBackground, Release, corrected, corrections_between
@@ -30,7 +31,7 @@ def work_of(scene):
 def run(events):
     """The last analysis, if there was one, and the first result."""
     *events, outcome = events
-    return next((each for each in reversed(events) if isinstance(each, Work)), None), outcome.results[0]
+    return next((each for each in reversed(events) if isinstance(each, Work)), None), outcome.result
 
 
 def test_objects_are_added_and_removed_without_touching_the_earlier_scene(scene):
@@ -101,10 +102,10 @@ def test_a_draft_from_a_rougher_analysis_is_extended_over_what_it_missed(scene):
 def test_a_comparison_gives_what_each_method_gives_alone(scene):
     studio, methods = scripted_app.studio(), ["plain", "design-edit+bfe", "eraselora"]
     *_, outcome = studio.compare(work_of(scene), CHOICES, methods, "job")
-    for method, result in zip(methods, outcome.results, strict=True):
+    for method, result in zip(methods, outcome.compared, strict=True):
         _, alone = run(studio.erase(work_of(scene), replace(CHOICES, method=method), "job"))
         assert np.array_equal(result.pixels, alone.pixels)
-    assert len({result.pixels.tobytes() for result in outcome.results}) == 3
+    assert len({result.pixels.tobytes() for result in outcome.compared}) == 3
 
 
 def test_finish_now_samples_once_with_the_adapter_as_it_is(scene):
@@ -112,7 +113,7 @@ def test_finish_now_samples_once_with_the_adapter_as_it_is(scene):
     for event in studio.erase(work_of(scene), replace(CHOICES, steps=400), "job"):
         if isinstance(event, Progress) and (event.stage, event.step) == ("adapt", 2):
             studio.finish_now("job")
-    (result,) = event.results[0].variants
+    (result,) = event.result.variants
     assert result.notes == ["The adaptation stopped at step 2 of 400, as you asked."]
 
 
@@ -128,6 +129,26 @@ def test_a_slow_card_gets_fewer_steps_and_ends_in_time(pace):
     now += pace * 23 * clock.affordable(40, 23) / 40
     assert now < 45
     assert (step == 150) == (pace <= 0.1)
+
+
+@pytest.mark.parametrize("holes", [1, 2, 5, 6])
+def test_several_holes_leave_the_training_most_of_the_time(holes):
+    now, pace, passes = 0.0, 0.2, 23 * holes
+    clock = Clock(32, lambda: now)
+    while not clock.must_sample(passes):
+        now += pace
+        clock.tick()
+    assert now > 32 / 2 - 1
+    assert now + pace * passes * clock.affordable(40, passes) / 40 < 32
+
+
+def test_the_pages_tuning_reaches_the_sampler_and_blank_leaves_the_servers_own(scene):
+    studio = scripted_app.studio()
+    tuned = CHOICES.changed({"learning_rate": 0.003, "guidance": 2, "start": 0.6, "window": 64, "samples": 1})
+    _, result = run(studio.erase(work_of(scene), tuned, "job"))
+    assert result.origin == "sample 1 (guidance 2, start 0.6)"
+    _, blank = run(studio.erase(work_of(scene), tuned.changed({"learning_rate": None}), "job"))
+    assert not np.array_equal(blank.pixels, result.pixels)
 
 
 def test_a_deadline_that_has_passed_still_gives_a_result(scene):
@@ -147,6 +168,8 @@ def test_a_deadline_that_has_passed_still_gives_a_result(scene):
         {"puzzle_weight": float("nan")},
         {"seed": None},
         {"seed": -1},
+        {"window": 4096},
+        {"learning_rate": "fast"},
     ],
 )
 def test_settings_are_bounded_on_the_server(change):
@@ -180,6 +203,7 @@ def test_tags_notes_and_model_names_are_shown_as_text(scene):
     pages = [
         fragments.report({markup: markup}, [markup]),
         fragments.tag_maps({markup: np.ones((4, 4))}, scene.photo.rgb),
+        fragments.puzzle(Image.new("RGB", (4, 4)), [markup]),
     ]
-    assert [page.count("&lt;img src=x") for page in pages] == [3, 1]
+    assert [page.count("&lt;img src=x") for page in pages] == [3, 1, 1]
     assert "<img src=x" not in "".join(pages)

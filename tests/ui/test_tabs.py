@@ -66,7 +66,9 @@ def test_the_miniature_learns_live_without_a_gpu_call(visit, space):
 
 
 @pytest.mark.models
-def test_compare_is_one_gpu_call_that_reuses_the_visitors_result_and_names_a_winner(visit, space, ball_files):
+def test_compare_is_one_gpu_call_that_reuses_the_visitors_adapter_and_names_a_winner(
+    visit, space, ball_files
+):
     visitor = visit(space.address)
     visitor.upload(*ball_files)
     visitor.erase()

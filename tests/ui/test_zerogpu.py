@@ -8,7 +8,7 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 
-from eraselora.ui.zerogpu import declared_seconds
+from eraselora.ui.slots import slot_for
 from eraselora.values.settings import PROFILES
 from harness import drawn
 from harness.scripted_app import CRASHES
@@ -49,18 +49,23 @@ def test_an_erase_is_one_gpu_call_that_streams_previews_and_is_released(space, c
     assert len(previews) >= 3
     assert (Path(result).name, Image.open(result).size) == ("erased.png", (480, 360))
     (call,) = space.scheduler.queries("/schedule")
-    recipe = PROFILES["miniature"][1].changed(steps=6, sampling_steps=4)
-    assert int(call["durationSeconds"]) == round(1.5 * declared_seconds(recipe, analysis=True))
+    recipe = PROFILES["miniature"][1].changed(steps=6, sampling_steps=4, samples=3)
+    assert int(call["durationSeconds"]) == round(
+        1.5 * slot_for([recipe], [(400, 360)], analysis=True).declared
+    )
     assert [query["fail"] for query in space.scheduler.queries("/release")] == ["false"]
 
 
-def test_the_default_duration_fits_an_anonymous_quota_and_follows_the_steps():
-    recipe = PROFILES["gpu"][1]
+def test_the_slot_follows_the_work_and_by_default_fits_an_anonymous_quota():
+    def slot(holes, side=400, **changes):
+        return slot_for([PROFILES["gpu"][1].changed(**changes)], [(side, side)] * holes, analysis=True)
+
+    assert slot(1).declared < slot(2).declared < slot(6).declared <= 60 < slot(1, steps=400).declared
+    assert slot(1).declared < slot(1, 2000).declared <= slot(6, 2000).declared <= 60
     assert (
-        declared_seconds(recipe.changed(samples=3), analysis=True)
-        <= 60
-        < declared_seconds(recipe.changed(steps=400), analysis=True)
+        slot(1, 2000, steps=50).window_growth > slot(1, 2000).window_growth > slot(6, 2000).window_growth == 1
     )
+    assert 70 < slot(6).seconds(1.5) < 80
 
 
 def test_a_crash_in_the_worker_releases_the_gpu_and_gives_the_draft(space, connect, ball_files):

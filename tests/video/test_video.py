@@ -69,7 +69,7 @@ def test_the_adapter_is_reused_within_a_shot_and_trained_again_after_a_cut(erase
     monkeypatch.setattr(
         eraser,
         "erase",
-        lambda *args, adapter: reused.append(adapter is not None) or erase(*args, adapter=adapter),
+        lambda *args, **named: reused.append(named["adapter"] is not None) or erase(*args, **named),
     )
     list(
         Filler(eraser, 0).fill(

@@ -1,6 +1,5 @@
 """eraselora evaluate"""
 
-import json
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -9,37 +8,40 @@ from eraselora import EraseError, Eraser
 from eraselora.analyse.reasoners.server_chat import ServerChat
 from eraselora.cli.commands import launched, settings_of
 from eraselora.formats import files
-from eraselora.models.loading import choose_device
-from eraselora.research.evaluation import claims, judge, page, presets, tables
+from eraselora.research.evaluation import claims, evaluating, judge, presets, tables
 from eraselora.research.evaluation.case import Dataset
 from eraselora.research.evaluation.datasets import MINIATURE, open_dataset
 from eraselora.research.evaluation.ledger import Ledger
-from eraselora.research.evaluation.marking import Results, score_rows
 from eraselora.research.evaluation.plan import Plan, Run, choose_rows, choose_tables
-from eraselora.research.evaluation.report import Report, per_case_csv, summarise
-from eraselora.research.evaluation.running import run_rows
-from eraselora.research.evaluation.scoring import Scorer
+from eraselora.research.evaluation.report import Report, summarise
 from eraselora.values.settings import DINOV2, MAX_SEED, check_number
 
 
 def run(arguments: Namespace) -> None:
-    check_number("seed", arguments.seed, 0, MAX_SEED)
-    if arguments.limit is not None:
-        check_number("limit", arguments.limit, 1, 10**6)
+    check_numbers(arguments)
     dataset = open_dataset(arguments.cases, arguments.limit, arguments.images)
     plan, ledger, judging = _plan(arguments, dataset), Ledger(arguments.output), _judge(arguments)
     _check_output(arguments, plan, ledger)
     with launched() as state, state.split_between_processes(list(dataset.cases.items())) as share:
-        scorer = Scorer(plan.features, choose_device(plan.features, plan.base.models.device), judging)
-        run_rows(plan, dict(share), ledger)
-        score_rows(plan, dict(share), ledger, scorer)
+        evaluating.evaluate(plan, dict(share), ledger, judging)
     if state.is_main_process:
-        _print(_write(arguments.output, plan, dataset, ledger), plan, arguments.output)
+        report = summarise(plan, dataset, entries := evaluating.entries_of(plan, dataset, ledger))
+        evaluating.write_report(arguments.output, report, plan, dataset, ledger)
+        print_tables(report, plan, arguments.output)
+        evaluating.check_failures(entries)
+
+
+def check_numbers(arguments: Namespace) -> None:
+    check_number("seed", arguments.seed, 0, MAX_SEED)
+    if arguments.limit is not None:
+        check_number("limit", arguments.limit, 1, 10**6)
 
 
 def _plan(arguments: Namespace, dataset: Dataset) -> Plan:
     chosen, toy = choose_tables(arguments.preset), dataset.layout == MINIATURE
-    defaults: dict[str, Any] = {"profile": "paper", **presets.AS_PUBLISHED} if chosen else {}
+    defaults: dict[str, Any] = presets.OWN_PICTURE | (
+        {"profile": "paper", **presets.AS_PUBLISHED} if chosen else {}
+    )
     defaults |= {"profile": "miniature"} if toy else {}
     eraser = Eraser(**defaults | settings_of(arguments))
     has_backbone, methods = eraser.models.backbone is not None, arguments.methods
@@ -65,34 +67,14 @@ def _check_output(arguments: Namespace, plan: Plan, ledger: Ledger) -> None:
     for folder in written & {folder.resolve() for folder in arguments.outputs}:
         raise EraseError(f"{folder} is an input and is never overwritten; choose another report folder.")
     files.make_folder(arguments.output)
-    for name in ("report.json", "cases.csv", "report.html"):
+    for name in evaluating.REPORT_FILES:
         files.check_output(arguments.output / name, [arguments.cases])
 
 
-def _write(folder: Path, plan: Plan, dataset: Dataset, ledger: Ledger) -> Report:
-    entries = {row: {case: ledger.read(row, case) for case in dataset.cases} for row in plan.rows}
-    report = summarise(plan, dataset, entries)
-    texts = {
-        "report.json": json.dumps(report, indent=2),
-        "cases.csv": per_case_csv(entries),
-        "report.html": page.render(report, plan, dataset, entries, Results(plan, ledger)),
-    }
-    for name, text in texts.items():
-        files.write_bytes(folder / name, text.encode(errors="replace"))
-    return report
-
-
-def _print(report: Report, plan: Plan, folder: Path) -> None:
+def print_tables(report: Report, plan: Plan, folder: Path) -> None:
     for grid in tables.summary_grids(report, plan.tables):
         print(grid.markdown(), end="\n\n")
     for name, reason in report["absent"].items():
         print(f"absent: {name}. {reason}")
     toy = " of a toy model on drawings" if report["layout"] == MINIATURE else ""
     print(f"Figures{toy}, with the features of {plan.features}. See {folder / 'report.html'}")
-    failures = [
-        f"{row} on {case} ({error.rstrip('.')})"
-        for row, method in report["methods"].items()
-        for case, error in method["failures"].items()
-    ]
-    if failures:
-        raise EraseError(f"{len(failures)} failed, such as {failures[0]}; the report counts and lists them.")

@@ -17,14 +17,14 @@ class Clock:
 
     def __init__(self, deadline: float = math.inf, now: Callable[[], float] = time.monotonic) -> None:
         self.deadline, self._now = deadline, now
-        self._last, self._step_times = now(), [0.0]
+        self._last, self._step_times, self._steps = now(), [0.0], 0
 
     def start(self) -> None:
         self._last = self._now()
 
     def tick(self) -> None:
         """An adaptation step has ended."""
-        previous, self._last = self._last, self._now()
+        previous, self._last, self._steps = self._last, self._now(), self._steps + 1
         self._step_times = [*filter(None, self._step_times[-8:]), self._last - previous]
 
     def steps_left(self) -> float:
@@ -34,10 +34,10 @@ class Clock:
         return left / (SAFETY * pace) - FINISHING_STEPS if pace else math.copysign(math.inf, left)
 
     def must_sample(self, sampling_steps: int) -> bool:
-        """The first step warms the kernels up, so its time alone ends nothing."""
-        return (
-            self.steps_left() <= sampling_steps if len(self._step_times) > 1 else self._now() >= self.deadline
-        )
+        """Where both do not fit, sampling gives up most of its steps to leave the training twice as many."""
+        if self._steps < 2:  # the first warms the kernels up, so its time alone ends nothing
+            return self._now() >= self.deadline
+        return self.steps_left() <= min(sampling_steps, max(self._steps / 2, sampling_steps / 3))
 
     def has_time_for(self, seconds: float) -> bool:
         return self._now() + SAFETY * seconds < self.deadline

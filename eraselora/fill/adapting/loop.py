@@ -11,6 +11,7 @@ from PIL import Image
 
 from eraselora.fill.adapting.clock import Clock
 from eraselora.fill.adapting.lora import Lora, Scored
+from eraselora.fill.adapting.stopping import EarlyStopping
 from eraselora.fill.job import Job
 from eraselora.values.progress import Progress
 
@@ -18,7 +19,7 @@ WARM_UP = 0.05  # share of the steps
 MAX_GRADIENT_NORM = 1.0
 PREVIEW_SHARE = 0.1  # of the time
 Losses = dict[str, float]
-Preview = tuple[Image.Image, dict[str, np.ndarray]]  # with its tag maps
+Preview = tuple[Image.Image, dict[str, np.ndarray], Image.Image | None]  # with tag maps and the puzzle
 
 
 class Diverged(Exception):
@@ -55,37 +56,46 @@ def _pace(step: int, steps: int) -> float:
 
 
 class Supervisor:
-    """Reports a job's training, and stops it when asked or when time runs short."""
+    """Reports a training, and stops it once it has learnt enough, when asked, or for lack of time."""
 
     def __init__(self, job: Job) -> None:
         self.job, self.clock = job, Clock(job.deadline)
-        self.steps, self._next_preview = 0, 0.0
+        self.steps, self.steps_left, self._next_preview = 0, 0, 0.0  # some are left if it was cut short
         self.notes: list[str] = []
 
     def follow(
-        self, training: Iterator[Losses], steps: int, preview: Callable[[], Preview], reserve: int
+        self,
+        training: Iterator[Losses],
+        steps: int,
+        stopping: EarlyStopping | None,
+        preview: Callable[[], Preview],
+        reserve: int,
     ) -> Iterator[Progress]:
-        """`reserve` is the work that must still fit afterwards, in steps."""
+        """`reserve` is the work that should still fit afterwards, in steps."""
         self.clock.start()
         try:
             for losses in training:
                 self.steps += 1
                 self.clock.tick()
-                with self.pacing(milestone=self.steps == steps) as due:
-                    picture, maps = preview() if due else (None, {})
-                yield Progress("adapt", self.steps, steps, picture, losses, maps)
-                if self.steps < steps and (
-                    (asked := self.job.finish_now()) or self.clock.must_sample(reserve)
-                ):
+                is_done = bool(stopping and stopping.is_done(self.steps)) or self.steps == steps
+                with self.pacing(milestone=is_done) as due:
+                    picture, maps, puzzle = preview() if due else (None, {}, None)
+                yield Progress("adapt", self.steps, steps, picture, losses, maps, puzzle)
+                if is_done:
+                    break
+                if (asked := self.job.finish_now()) or self.clock.must_sample(reserve):
                     why = "as you asked" if asked else "to leave time for sampling"
                     self.notes.append(f"The adaptation stopped at step {self.steps} of {steps}, {why}.")
-                    return
+                    self.steps_left = steps - self.steps
+                    break
         except Diverged:
             self.steps = max(0, self.steps - 1)
             self.notes.append(
-                f"The loss stopped being finite, so the adaptation ended with the adapter of step "
-                f"{self.steps}; try a lower learning rate."
+                f"The loss stopped being finite, so the adaptation ended at step {self.steps}; "
+                "try a lower learning rate."
             )
+        if stopping:
+            stopping.keep_best()
 
     @contextmanager
     def pacing(self, *, milestone: bool) -> Iterator[bool]:

@@ -75,9 +75,9 @@ class Lora:
         self.weights.detach().copy_(weights)
         self.publish()
 
-    def publish(self) -> None:
-        """Make the layers use the current `weights`."""
-        self._working.copy_(self.weights.detach())
+    def publish(self, trial: Tensor | None = None) -> None:
+        """Make the layers use the current `weights`, or others on trial."""
+        self._working.copy_(self.weights.detach() if trial is None else trial)
 
     def _assign_layers(self, values: Mapping[str, Tensor]) -> None:
         self.assign(torch.cat([values[name].flatten() for name in self.layers]))

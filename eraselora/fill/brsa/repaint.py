@@ -7,21 +7,26 @@ from dataclasses import replace
 from functools import partial
 
 import torch
+from torch import Tensor
 
 from eraselora.compose.canvas import Fill
 from eraselora.compose.holes import Hole
 from eraselora.fill.adapting.loop import Supervisor
 from eraselora.fill.adapting.lora import Lora
+from eraselora.fill.adapting.reuse import continued, training_of
+from eraselora.fill.adapting.stopping import LEAST_STEPS, EarlyStopping
 from eraselora.fill.brsa.adaptation import adapt, has_puzzle
+from eraselora.fill.brsa.held_out import HeldOut
 from eraselora.fill.brsa.lora import fresh_lora
 from eraselora.fill.brsa.previews import Previews
 from eraselora.fill.brsa.sampling import Sampler
+from eraselora.fill.brsa.spread import varied
 from eraselora.fill.brsa.windows import encode_window
+from eraselora.fill.choosing import needs_sampling
 from eraselora.fill.draft import draft
 from eraselora.fill.draft.reuse import refitted
 from eraselora.fill.job import Filled, Filling, Job
 from eraselora.formats.adapter import Adapter
-from eraselora.models.backbones.noising import Schedule
 from eraselora.values.errors import EraseError
 from eraselora.values.progress import Progress
 from eraselora.values.scene import Pixels
@@ -31,18 +36,25 @@ from eraselora.values.tags import clean_tags
 def brsa(job: Job) -> Filling:
     drafted = yield from draft(replace(job, adapter=None)) if job.draft is None else refitted(job, job.draft)
     best = drafted.ranked[0]
-    if not (holes := [hole for hole in job.canvas.holes if not hole.thin]):
-        return replace(drafted, notes=[*drafted.notes, "Marks this thin need no diffusion model."])
+    if not (holes := [fill.hole for fill in best if needs_sampling(fill, job.recipe)]):
+        note = "Thin marks, and gaps in a plain surface, need no diffusion model."
+        return replace(drafted, notes=[*drafted.notes, note])
     reused = job.adapter or (None if job.recipe.steps else job.merged)
-    job = replace(job, tags=clean_tags(reused.tags if reused else job.tags))
+    if reused:
+        job = replace(job, tags=job.tags or clean_tags(reused.tags), recipe=continued(job.recipe, reused))
     repaint = Repaint(job, holes, job.canvas.paste(best, finish=False), Sampler)
-    samples = yield from repaint.run()
-    how = "with a saved adapter" if reused else f"adapted for {repaint.supervisor.steps} steps"
+    samples, supervisor = (yield from repaint.run()), repaint.supervisor
+    if reused and set(reused.tags) != set(job.tags):
+        supervisor.notes.append(f"The adapter was trained on other background: {', '.join(reused.tags)}.")
+    how = f"adapted for {supervisor.steps} steps"
+    if reused:
+        how = "with a saved adapter" + f" that was {how} more" * bool(supervisor.steps)
     return Filled(
-        [fills + [fill for fill in best if fill.hole.thin] for fills in samples],
+        [fills + [fill for fill in best if fill.hole not in holes] for fills in samples],
         drafted.models | {"fill": f"{job.models.backbone_title}, {how}"},
-        drafted.notes + repaint.supervisor.notes,
+        drafted.notes + supervisor.notes,
         repaint.adapter,
+        draft=best,
     )
 
 
@@ -66,64 +78,78 @@ class Repaint:
         self.adapter: Adapter | None = None
 
     def run(self) -> Generator[Progress, None, list[list[Fill]]]:
-        """Sample through the job's adapter, or through one trained here."""
-        backbone, recipe, adapter = self.backbone, self.job.recipe, self.job.adapter
+        """Train the job's adapter, or a new one, for the recipe's steps, and sample through it."""
+        job, backbone, recipe = self.job, self.backbone, self.job.recipe
+        # The training has its own, so that a saved adapter gives the same samples again.
+        generator = torch.Generator().set_state(self.generator.get_state())
+        self.generator.manual_seed(~job.seed)
         with backbone.reserved(), ExitStack() as stack:
-            if adapter is not None:
-                stack.enter_context(fresh_lora(backbone, adapter.rank)).load(adapter)
-            elif recipe.steps:
-                lora = stack.enter_context(
-                    fresh_lora(backbone, recipe.rank, checkpointing=recipe.checkpointing)
-                )
-                lora.randomise(self.generator)
-                yield from self._adapt(lora)
-                self.adapter = Adapter(lora.export(), self.job.tags)
+            if job.adapter or recipe.steps:
+                rank = job.adapter.rank if job.adapter else recipe.rank
+                lora = stack.enter_context(fresh_lora(backbone, rank, checkpointing=recipe.checkpointing))
+                if job.adapter:
+                    lora.load(job.adapter)
+                else:
+                    lora.randomise(generator)
+            if recipe.steps:
+                yield from self._adapt(lora, generator)
+                training = training_of(job, (each.box for each in self.windows), self.supervisor.steps_left)
+                self.adapter = Adapter(lora.export(), job.tags, training)
             return (yield from self._samples())
 
-    def _adapt(self, lora: Lora) -> Iterator[Progress]:
-        recipe, examples = self.job.recipe, [window.example for window in self.windows]
+    def _adapt(self, lora: Lora, generator: torch.Generator) -> Iterator[Progress]:
+        recipe, examples, stopping = self.job.recipe, [window.example for window in self.windows], None
         if recipe.puzzle_weight and not has_puzzle(self.prompt, recipe):
             self.supervisor.notes.append("The puzzle loss was skipped: it needs two or more background tags.")
+        if recipe.early_stopping and recipe.recon_weight and recipe.steps >= LEAST_STEPS:
+            held_out = HeldOut(self.backbone, examples, self.prompt, recipe)
+            examples = held_out.training
+            stopping = EarlyStopping(lora, recipe.steps, held_out.loss) if held_out.draws else None
         return self.supervisor.follow(
-            adapt(self.backbone, lora, examples, self.prompt, recipe, self.generator),
+            adapt(self.backbone, lora, examples, self.prompt, recipe, generator),
             recipe.steps,
+            stopping,
             partial(self.previews.of_adapter, self.prompt, self.sampler.guidance),
-            reserve=_passes(self._schedules(self.sampling_steps)),
+            reserve=self._passes(self.sampler, self.sampling_steps),
         )
 
-    def _schedules(self, steps: int) -> list[Schedule]:
-        return [self.sampler.schedule(window, steps) for window in self.windows]
+    def _passes(self, sampler: Sampler, steps: int) -> int:
+        return sum(len(sampler.schedule(window, steps).timesteps) for window in self.windows)
 
     def _samples(self) -> Generator[Progress, None, list[list[Fill]]]:
         """The first whatever the clock says, and the others while there is time for one more."""
-        supervisor, wanted = self.supervisor, self.sampling_steps
-        if (steps := supervisor.clock.affordable(wanted, _passes(self._schedules(wanted)))) < wanted:
+        supervisor, wanted, recipe = self.supervisor, self.sampling_steps, self.job.recipe
+        if (steps := supervisor.clock.affordable(wanted, self._passes(self.sampler, wanted))) < wanted:
             supervisor.notes.append(f"Time ran short, so sampling took {steps} steps instead of {wanted}.")
+        recipes = (varied(recipe, self.sampler.guidance, number) for number in range(recipe.samples))
+        samplers = [replace(self.sampler, recipe=each) for each in recipes]
+        passes, started = [self._passes(each, steps) for each in samplers], time.monotonic()
         samples: list[list[Fill]] = []
-        while len(samples) < self.job.recipe.samples:
-            started = time.monotonic()
-            samples.append((yield from self._sample(steps, len(samples))))
-            if self.job.finish_now() or not supervisor.clock.has_time_for(time.monotonic() - started):
-                break
-            self.windows = [window.with_new_noise(self.generator) for window in self.windows]
+        for number, sampler in enumerate(samplers):
+            if done := sum(passes[:number]):
+                seconds = (time.monotonic() - started) * passes[number] / done
+                if self.job.finish_now() or not supervisor.clock.has_time_for(seconds):
+                    break
+                self.windows = [window.with_new_noise(self.generator) for window in self.windows]
+            latents = yield from self._sample(sampler, steps, done, sum(passes))
+            origin = (
+                f"sample {number + 1} (guidance {sampler.guidance:.2g}, start {sampler.recipe.start:.2g})"
+            )
+            samples.append(self.previews.fills(latents, origin))
         return samples
 
-    def _sample(self, steps: int, number: int) -> Generator[Progress, None, list[Fill]]:
-        supervisor, schedules = self.supervisor, self._schedules(steps)
-        total, done = self.job.recipe.samples * _passes(schedules), number * _passes(schedules)
+    def _sample(
+        self, sampler: Sampler, steps: int, done: int, total: int
+    ) -> Generator[Progress, None, list[Tensor]]:
         latents = [window.draft for window in self.windows]
-        for index, (window, schedule) in enumerate(zip(self.windows, schedules, strict=True)):
-            for latents[index] in self.sampler.run(window, schedule, self.generator):
+        for index, window in enumerate(self.windows):
+            for latents[index] in sampler.run(window, sampler.schedule(window, steps), self.generator):
                 done += 1
-                with supervisor.pacing(milestone=done == 1) as due:
+                with self.supervisor.pacing(milestone=done == 1) as due:
                     preview = self.previews.of_sample(latents) if due else None
                 yield Progress("sample", done, total, preview)
         if not all(latent.isfinite().all() for latent in latents):
             raise EraseError(
                 "The backbone's output is not finite; lower the learning rate, or check its weights."
             )
-        return self.previews.fills(latents)
-
-
-def _passes(schedules: Sequence[Schedule]) -> int:
-    return sum(len(schedule.timesteps) for schedule in schedules)
+        return latents

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from eraselora.fill.brsa.adaptation import guidance_of
 from eraselora.fill.brsa.windows import Window
 from eraselora.models.backbones.base import Backbone, Prompt
 from eraselora.models.backbones.noising import Schedule
@@ -22,7 +23,7 @@ class Sampler:
 
     @property
     def guidance(self) -> float:
-        return self.recipe.guidance or self.backbone.official_guidance
+        return guidance_of(self.backbone, self.recipe)
 
     def schedule(self, window: Window, steps: int) -> Schedule:
         return self.backbone.noising.schedule(steps, self.recipe.start, self.backbone.tokens(window.draft))

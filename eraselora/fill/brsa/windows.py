@@ -39,9 +39,8 @@ class Window:
 def encode_window(
     backbone: Backbone, canvas: Canvas, hole: Hole, draft: Pixels, recipe: Recipe, generator: torch.Generator
 ) -> Window:
-    side = min(recipe.window, backbone.native_side)
-    box = canvas.window(hole, side)
-    width, height = backbone.working_size(box.size, side)
+    box = canvas.window(hole, min(recipe.window, backbone.native_side))
+    width, height = backbone.working_size(box.size, recipe.window_side(box.size))
     labels = resize_labels(canvas.labels[box.slices], (width, height))
     drafted = resize(draft[box.slices], (width, height))
     if recipe.start < 1 and labels.max() == Region.BACKGROUND:
@@ -49,8 +48,10 @@ def encode_window(
         hidden = (labels == Region.NON_TARGET.value) & ~canvas.cut(hole, box, (width, height)).support
         drafted = painted_over(drafted, hidden, generator.initial_seed())
 
-    latent = backbone.encode(resize(canvas.photo[box.slices], (width, height)))
+    latent = draft_latent = backbone.encode(drafted)
+    if recipe.start == 1 or not recipe.train_on_draft:
+        latent = backbone.encode(resize(canvas.photo[box.slices], (width, height)))
     cells = resize_labels(labels, (width // backbone.cell, height // backbone.cell))
     example = Example(latent, torch.tensor(cells, device=latent.device))
     noise = torch.randn(latent.shape, generator=generator).to(latent.device)
-    return Window(hole, box, example, backbone.encode(drafted), noise)
+    return Window(hole, box, example, draft_latent, noise)

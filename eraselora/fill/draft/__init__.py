@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eraselora.compose.canvas import Canvas, Fill
+from eraselora.compose.canvas import Canvas, Fill, origins
 from eraselora.compose.windows import Window
+from eraselora.fill.choosing import by_place
 from eraselora.fill.draft.gaps import Gap, find_gaps
 from eraselora.fill.draft.guides import drawn_by
 from eraselora.fill.draft.search import COPIED, Search
@@ -37,7 +38,7 @@ def draft(job: Job) -> Filling:
     layouts, adapted = yield from _lay_out(job, hard)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         simple = list(pool.map(partial(_simple_fill, seed=job.seed), easy))
-        searches = [_begin(Search(gap, job.judges.get(gap.hole), pool, job.seed), layouts) for gap in hard]
+        searches = [_begin(Search(gap, job.judge(gap.hole), pool, job.seed), layouts) for gap in hard]
         models, notes = _offer_network(job, searches)
         for retry in islice(_retries(searches, layouts), RETRIES):
             yield Progress(
@@ -48,8 +49,9 @@ def draft(job: Job) -> Filling:
     yield Progress("draft", 1, 1, job.canvas.preview(ranked[0]) if job.previews else None)
 
     tried = sum(len(search.ranked) for search in searches)
-    origins = "; ".join(dict.fromkeys(fill.origin for fill in ranked[0]))
-    models["fill"] = f"the best of {tried} fills: " * (tried > len(searches)) + f"{origins}; {adapted}"
+    models["fill"] = (
+        f"the best of {tried} fills: " * (tried > len(searches)) + f"{origins(ranked[0])}; {adapted}"
+    )
     if layouts is None:
         return Filled(ranked, models, notes, generative="inpainter" in models)
     return Filled(
@@ -82,10 +84,7 @@ def _retries(searches: Sequence[Search], layouts: "Layouts | None") -> Iterator[
 
 
 def _ranked(searches: Sequence[Search], simple: list[Fill]) -> list[list[Fill]]:
-    """Every hole's best fill, then every hole's second best, and so on."""
-    each = [search.ranked for search in searches]
-    count = min(VARIANTS, max(map(len, each), default=1))
-    return [[fills[min(place, len(fills) - 1)] for fills in each] + simple for place in range(count)]
+    return by_place([*(search.ranked for search in searches), *([fill] for fill in simple)])[:VARIANTS]
 
 
 def _lay_out(job: Job, gaps: Sequence[Gap]) -> Generator[Progress, None, tuple["Layouts | None", str]]:

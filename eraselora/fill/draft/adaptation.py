@@ -14,6 +14,8 @@ from eraselora.compose.windows import Window
 from eraselora.fill.adapting.loop import Preview, Supervisor, train
 from eraselora.fill.adapting.lora import Lora, Scored, wrap
 from eraselora.fill.adapting.losses import reconstruction_loss
+from eraselora.fill.adapting.reuse import training_of
+from eraselora.fill.adapting.stopping import EarlyStopping, sector_numbers
 from eraselora.fill.draft.gaps import Gap
 from eraselora.fill.draft.layout import VIEWS, Encoded, Frame, LayoutModel, View
 from eraselora.fill.job import Job
@@ -59,7 +61,8 @@ class Layouts:
             return "with a saved adapter"
         if not self.job.recipe.adapt_layout:
             return "no LoRA was trained"
-        frame = Frame.around_hole(max(self._gaps, key=lambda gap: gap.share).window, self.model.side)
+        largest = max(self._gaps, key=lambda gap: gap.share)
+        frame = Frame.around_hole(largest.window, self.model.side)
         random = np.random.default_rng(self.job.seed)
         sectors = _sectors(frame, COLLAR * self.model.token, random.random())
         if len(sectors) < 2:
@@ -74,18 +77,18 @@ class Layouts:
             return lora.score(self._losses, self._example(frame, [view], hidden))
 
         check = self._example(frame, self.model.views(frame, CHECKED_VIEWS), held_out)
-        before, lora = self._losses(check)["total"].item(), self._attach(RANK)
-        lora.randomise(torch.Generator().manual_seed(self.job.seed))
+        (lora := self._attach(RANK)).randomise(torch.Generator().manual_seed(self.job.seed))
+        stopping = EarlyStopping(lora, STEPS, lambda: self._losses(check)["total"].item(), STRENGTH)
         steps = train(lora, score, STEPS, LEARNING_RATE)
-        yield from self.supervisor.follow(steps, STEPS, self._preview, reserve=VIEWS)
-        lora.assign(lora.weights.detach() * math.sqrt(STRENGTH))  # both of its factors are scaled
-        with torch.no_grad():
-            after = self._losses(check)["total"].item()
+        yield from self.supervisor.follow(steps, STEPS, stopping, self._preview, reserve=VIEWS)
+        before, after = stopping.first_loss, stopping.best_loss
         trained = f"a LoRA was trained for {self.supervisor.steps} steps"
         if not after < before:
             self.decoder = self.model.model.decoder
             return f"{trained} and dropped, since it guessed held-out background no better"
-        self.adapter = Adapter(lora.export(), [])
+        self.adapter = Adapter(
+            lora.export(), [], None if self.supervisor.steps_left else training_of(self.job, [largest.box], 0)
+        )
         return f"{trained}, and guessed held-out background {10 * math.log10(before / after):.2f} dB better"
 
     def _attach(self, rank: int) -> Lora:
@@ -111,14 +114,11 @@ class Layouts:
         return {"recon": error, "total": error}
 
     def _preview(self) -> Preview:
-        return self.job.canvas.preview([gap.fill(self.of(gap)) for gap in self._gaps]), {}
+        return self.job.canvas.preview([gap.fill(self.of(gap)) for gap in self._gaps]), {}, None
 
 
 def _sectors(frame: Frame, width: float, turn: float) -> list[Mask]:
-    """The clean band around the hole, cut like a cake. Guessing a slice is most like guessing the hole."""
+    """The clean band around the hole, in slices."""
     hole = frame.window.hole
-    places = np.indices(hole.shape)
-    down, across = places - places[:, hole].mean(axis=1)[:, None, None]
-    angle = np.arctan2(down, across) / (2 * np.pi)
-    numbers, band = ((angle + turn) % 1 * SECTORS).astype(int), ring(hole, width) & frame.window.clean
+    numbers, band = sector_numbers(hole, SECTORS, turn), ring(hole, width) & frame.window.clean
     return [sector for number in range(SECTORS) if (sector := band & (numbers == number)).any()]

@@ -3,6 +3,7 @@
 Latents that cross it are float32 (batch, channels, height, width), whatever the model uses inside.
 """
 
+import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,10 @@ class Prompt:
     empty_inputs: Inputs
     tags: list[str]
     tag_rows: Tensor
+
+    @property
+    def emptied(self) -> "Prompt":
+        return Prompt(self.empty_inputs, self.empty_inputs, [], self.tag_rows[:, :0])
 
 
 class Backbone(ABC):
@@ -79,10 +84,11 @@ class Backbone(ABC):
         finally:
             self._in_use.release()
 
-    def working_size(self, size: tuple[int, int], side: int) -> tuple[int, int]:
-        """The nearest size that the model takes, of that shape and with that longer side."""
+    def working_size(self, size: tuple[int, int], side: float) -> tuple[int, int]:
+        """The nearest size that the model takes, of that shape and with the area of a square of that side."""
         unit = self.cell * self.patch
-        width, height = (max(1, round(length * side / max(size) / unit)) * unit for length in size)
+        scale = min(side / math.sqrt(math.prod(size)), self.native_side / max(size))
+        width, height = (max(1, round(length * scale / unit)) * unit for length in size)
         return width, height
 
     def tokens(self, latent: Tensor) -> int:

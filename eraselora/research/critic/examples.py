@@ -15,9 +15,10 @@ from eraselora.fill.draft.layout import VIEWS, LayoutModel
 from eraselora.fill.draft.sharpeners import LARGE_PIECES, PATCHES, SMALL_PIECES, WITHOUT_A_LAYOUT
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.resize import Size, resize, size_of
-from eraselora.imaging.shapes import distance_to, pieces, ring
+from eraselora.imaging.shapes import distance_to, ring
 from eraselora.models.close_ups import CloseUp
-from eraselora.values.scene import Mask, Pixels, Region
+from eraselora.research.blobs import blob, waves
+from eraselora.values.scene import Pixels, Region
 
 HOLE_SHARES = 0.015, 0.5  # of the photo
 BESIDE_AN_OBJECT = 0.3  # of the holes: part of their surroundings is excluded, as in a real erase
@@ -65,22 +66,13 @@ def fill_random_hole(
 
 def _random_labels(size: Size, random: Generator) -> np.ndarray:
     share = math.exp(random.uniform(*np.log(HOLE_SHARES)))
-    hole = _blob(size, random.uniform(0.08, 0.92, 2) * size, share, random)
+    hole = blob(size, random.uniform(0.08, 0.92, 2) * size, share, random)
     labels = np.full(hole.shape, Region.BACKGROUND, np.uint8)
     if random.random() < BESIDE_AN_OBJECT:
         centre = random.choice(np.argwhere(ring(hole, 4)))[::-1]
-        labels[_blob(size, centre, random.uniform(0.03, 0.25), random)] = Region.NON_TARGET
+        labels[blob(size, centre, random.uniform(0.03, 0.25), random)] = Region.NON_TARGET
     labels[hole] = Region.TARGET
     return labels
-
-
-def _blob(size: Size, centre: np.ndarray, share: float, random: Generator) -> Mask:
-    """An ellipse with a ragged outline, covering about that share of the picture."""
-    rows, columns = np.indices(size[::-1])
-    stretch, radius = math.exp(random.uniform(-0.5, 0.5)), math.sqrt(share * math.prod(size))
-    distance = np.hypot((columns - centre[0]) / stretch, (rows - centre[1]) * stretch) / radius
-    distance += 0.13 * _waves(size, int(random.integers(6, 16)), random)
-    return pieces(distance <= np.quantile(distance, share), 1)[0]
 
 
 def _distorted(truth: Pixels, gap: Gap, random: Generator) -> np.ndarray:
@@ -88,17 +80,11 @@ def _distorted(truth: Pixels, gap: Gap, random: Generator) -> np.ndarray:
     size, depth = size_of(truth), distance_to(~gap.window.hole)
     depth, scale = np.sqrt(depth / depth.max()), max(gap.hole.box.size) * size[0] / gap.box.size[0]
     bend, count = random.uniform(0.01, 0.05) * scale * depth, int(random.integers(8, 24))
-    rows, columns = (
-        each + bend * _waves(size, count, random) for each in np.indices(depth.shape, np.float32)
-    )
+    rows, columns = (each + bend * waves(size, count, random) for each in np.indices(depth.shape, np.float32))
     bent = cv2.remap(
         truth, np.float32(columns), np.float32(rows), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
     )
     return (
         blur(bent, random.uniform(0.3, 1.3))
-        + (random.uniform(0, 9) * depth * _waves(size, 10, random))[..., None]
+        + (random.uniform(0, 9) * depth * waves(size, 10, random))[..., None]
     )
-
-
-def _waves(size: Size, count: int, random: Generator) -> np.ndarray:
-    return cv2.resize(random.standard_normal((count, count), np.float32), size, interpolation=cv2.INTER_CUBIC)

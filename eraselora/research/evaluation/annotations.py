@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pycocotools import mask as run_lengths
 from pydantic import BaseModel, Field, ValidationError
 
 from eraselora.formats import files
@@ -140,6 +139,8 @@ def _case(path: Path, target: _Object, annotated: Sequence[_Object]) -> Case:
 
 
 def _decoded(outline: list[list[float]] | dict[str, Any], size: Size) -> Mask:
+    from pycocotools import mask as run_lengths  # of the research extra, which the miniature does without
+
     if isinstance(outline, list):
         polygons = [polygon for polygon in outline if len(polygon) >= 6]
         if not polygons:

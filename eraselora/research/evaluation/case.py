@@ -21,6 +21,7 @@ class Case:
     target: str = ""
     look_alike: bool = False  # the photo holds another of the target's kind
     scene: Scene | None = None  # a drawing's true breakdown, which stands in for BFE
+    earlier: Scene | None = None  # of a frame before this one
     has_ghost: Callable[[Pixels], bool] | None = None
 
     @property

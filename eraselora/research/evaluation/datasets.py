@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -29,19 +30,23 @@ DRAWINGS = 48
 def open_dataset(source: Path, limit: int | None = None, images: Path | None = None) -> Dataset:
     """`limit` takes a seeded sample. `images` is where an annotation file's pictures are."""
     if str(source) == MINIATURE and not any(source.glob("*/mask.*")):
-        return Dataset(MINIATURE, {f"{n:03}": partial(drawing, n) for n in range(limit or DRAWINGS)})
-    found = _recognise(source, images)
+        return drawings(limit or DRAWINGS)
+    found = recognise(source, images)
     if not found.cases:
         raise EraseError(
             f"There are no cases in {source}; name a folder of NAME/image and NAME/mask files, RORD's val, "
             "RemovalBench, or COCO's or Open Images' annotation file, with --images if they lie elsewhere."
         )
+    return sampled(found, limit)
+
+
+def sampled(found: Dataset, limit: int | None) -> Dataset:
     names = sorted(found.cases)
     chosen = random.Random(0).sample(names, min(limit or len(names), len(names)))
     return Dataset(found.layout, {name: found.cases[name] for name in sorted(chosen)})
 
 
-def _recognise(source: Path, images: Path | None) -> Dataset:
+def recognise(source: Path, images: Path | None = None) -> Dataset:
     if not source.exists():
         raise EraseError(f"Cannot find {source}; check the path.")
     if source.is_file():
@@ -60,9 +65,15 @@ def _recognise(source: Path, images: Path | None) -> Dataset:
     return Dataset("folders", {folder.name: partial(_folder, folder) for folder in folders})
 
 
-def drawing(number: int) -> Case:
-    drawn = draw_case(number)
-    scene = drawn.scene
+def drawings(count: int, pan: int = 0) -> Dataset:
+    """With `pan`, each is a later frame, after the camera has turned by that many pixels."""
+    return Dataset(MINIATURE, {f"{number:03}": partial(drawing, number, pan) for number in range(count)})
+
+
+def drawing(number: int, pan: int = 0) -> Case:
+    first = draw_case(number)
+    drawn = first.panned(pan) if pan else first
+    scene = replace(drawn.scene, seed=number)  # or all would be sampled from the same noise
     return Case(
         scene.photo,
         scene.mask,
@@ -72,6 +83,7 @@ def drawing(number: int) -> Case:
         target=scene.target[0],
         look_alike=True,
         scene=scene,
+        earlier=first.scene if pan else None,
         has_ghost=drawn.has_ghost,
     )
 

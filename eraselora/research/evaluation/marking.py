@@ -82,5 +82,5 @@ def score_rows(plan: Plan, cases: Cases, ledger: Ledger, scorer: Scorer) -> None
 
 def _key(plan: Plan, case: Case, pixels: Pixels) -> str:
     labeller = case.others is None and (plan.base.settings, made_by(plan.base.models))
-    scorers = versions(), plan.features, revision(plan.features), plan.judge, labeller
+    scorers = versions(), plan.features, plan.features and revision(plan.features), plan.judge, labeller
     return digest(case.digest, case.target, scorers, Case(Photo(pixels), case.mask).digest)

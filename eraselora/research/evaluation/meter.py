@@ -18,7 +18,7 @@ class Meter:
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
-        self.peak_gb = 0.0
+        self.peak_gb, self.steps = 0.0, 0  # of the adaptation
         self._on_gpu = torch.cuda.is_initialized()
         self._ended = threading.Event()
         self._watcher = threading.Thread(target=self._watch_memory, daemon=True)
@@ -47,6 +47,7 @@ class Meter:
     def follow(self, events: Iterable[Progress | Result]) -> Result:
         for event in events:
             self.lap(event.stage if isinstance(event, Progress) else "paste")
+            self.steps += isinstance(event, Progress) and event.stage == "adapt"
         assert isinstance(event, Result)
         return event
 

@@ -35,8 +35,15 @@ METRICS = {
     "seconds_adapt": Metric("adapt, s", 2),
     "seconds_sample": Metric("sample, s", 2),
     "seconds_paste": Metric("paste, s", 2),
+    "steps": Metric("adaptation steps", 0),
     "peak_gb": Metric("peak memory, GB", 1, _NOT_RUN),
     "parameters_m": Metric("denoiser, M", 1),
     "adapter_m": Metric("adapter, M", 2),
 }
-COSTS = [*(name for name in METRICS if name.startswith("seconds")), "peak_gb", "parameters_m", "adapter_m"]
+COSTS = [
+    *(name for name in METRICS if name.startswith("seconds")),
+    "steps",
+    "peak_gb",
+    "parameters_m",
+    "adapter_m",
+]

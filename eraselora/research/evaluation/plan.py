@@ -1,6 +1,6 @@
 """What an evaluation compares, and how it scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ class Run:
 
     models: Models
     recipe: Recipe
+    reuse: bool = False  # the adapter of the case's earlier frame
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -37,8 +38,8 @@ class Plan:
     rows: dict[str, Row]
     tables: list[Table]
     seed: int
-    features: str
-    judge: str | None
+    features: str | None = None  # without them, only the figures that need no model
+    judge: str | None = None
 
     def eraser(self, run: Run) -> Eraser:
         return Eraser(self.profile, **asdict(run.models), **asdict(run.recipe))
@@ -56,7 +57,10 @@ def choose_rows(
     """With nothing named, the one row is what `erase` would run."""
     tabled = [name for table in tables for name in table.paper if name in ENGINES or name in VARIANTS]
     default = [] if outputs else ["eraselora" if base.models.backbone else "draft"]
-    rows: dict[str, Row] = {name: _row(base, name) for name in [*methods, *tabled] or default}
+    rows: dict[str, Row] = {
+        name: None if name == UNTOUCHED else varied(base, name, VARIANTS.get(name, {"method": name}))
+        for name in [*methods, *tabled] or default
+    }
     for folder in outputs:
         if not folder.is_dir():
             raise EraseError(f"{folder} is not a folder; --outputs takes folders of NAME.png files.")
@@ -66,14 +70,12 @@ def choose_rows(
     return rows
 
 
-def _row(base: Run, name: str) -> Run | None:
-    if name == UNTOUCHED:
-        return None
-    changes = dict(VARIANTS.get(name, {"method": name}))
+def varied(base: Run, name: str, changes: Mapping[str, Any]) -> Run:
+    reuse = (changes := dict(changes)).pop("reuse", False)
     models = {part.name: changes.pop(part.name) for part in fields(Models) if part.name in changes}
     recipe = base.recipe.changed(**changes)
     engine = engine_named(recipe.method)
-    run = Run(replace(base.models, **models), recipe.changed(**engine.fixed))
+    run = Run(replace(base.models, **models), recipe.changed(**engine.fixed), reuse)
     if engine.needs_gpu and run.models.backbone is None:
         raise EraseError(f"The {name} method needs a diffusion model; name a --backbone, or evaluate draft.")
     return run

@@ -3,16 +3,43 @@
 from dataclasses import dataclass
 from typing import Any
 
-from eraselora.values.settings import SD15
+from eraselora.values.settings import PAPERS_WAY, SD15
 
 DINOV3 = "facebook/dinov3-vitl16-pretrain-lvd1689m"  # the paper does not say which size
-# The paper samples from noise and fills the mask as given.
-AS_PUBLISHED: dict[str, Any] = {"start": 1.0, "complete": False, "shadows": False}
+# The critic's choice among several fills would flatter the method.
+OWN_PICTURE: dict[str, Any] = {"samples": 1, "choose_best": False}
+AS_GIVEN: dict[str, Any] = {"complete": False, "shadows": False}  # the mask
+AS_PUBLISHED = PAPERS_WAY | AS_GIVEN
 
 _FLUX = {"backbone": "black-forest-labs/FLUX.1-dev"}
 _SDXL = {"backbone": "stabilityai/stable-diffusion-xl-base-1.0"}
 _SD15 = {"backbone": SD15}
 _LLAVA = {"reasoner": "llava-hf/llava-1.5-7b-hf", "server": None}
+
+_FROM_DRAFT = {"start": 0.8}
+# The runs of `bench miniature`, as changes to the paper's way.
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "none": {"steps": 0},
+    "full": {},
+    "no_exclusion": {"exclusion": False},
+    "recon_only": {"puzzle_weight": 0},
+    "puzzle_only": {"recon_weight": 0},
+    "rank_2": {"rank": 2},
+    "rank_32": {"rank": 32},
+    "steps_10": {"steps": 10},
+    "steps_25": {"steps": 25},
+    "early_stopping": {"early_stopping": True},
+    "guided": {"guidance": 4.5},
+    "guided_no_dropout": {"guidance": 4.5, "prompt_dropout": 0},
+    "none_from_draft": _FROM_DRAFT | {"steps": 0},
+    "full_from_draft": _FROM_DRAFT,
+    "objects_in_training": _FROM_DRAFT | {"train_on_draft": False},
+    "early_stopping_from_draft": _FROM_DRAFT | {"early_stopping": True},
+    "quick": _FROM_DRAFT | {"steps": 8, "sampling_steps": 8},
+    # For video. These two run on a later frame, after the camera has panned.
+    "later_frame": _FROM_DRAFT,
+    "later_frame_reused": _FROM_DRAFT | {"reuse": True},
+}
 
 # Rows that are not just a method. They run `eraselora` unless they say otherwise.
 VARIANTS: dict[str, dict[str, Any]] = {

@@ -15,7 +15,7 @@ from eraselora.research.evaluation.meter import Meter
 from eraselora.research.evaluation.plan import Plan, Run
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Pixels, Region, Scene
-from eraselora.values.settings import ModelStage
+from eraselora.values.settings import MAX_SEED, ModelStage
 
 Cases = Mapping[str, Callable[[], Case]]
 
@@ -82,8 +82,16 @@ class _Maker:
             true = case.labels == Region.NON_TARGET
             if recipe.exclusion and true.any():
                 measured["non_target_iou"] = overlap(scene.labels == Region.NON_TARGET, true)
+        seed = (self.seed + scene.seed) % (MAX_SEED + 1)
+        adapter = (
+            self.eraser.erase(case.earlier, seed, **vars(recipe)).adapter
+            if run.reuse and case.earlier
+            else None
+        )
         with Meter() as meter:
-            result = meter.follow(self.eraser.stream(scene, self.seed, previews=False, **vars(recipe)))
+            result = meter.follow(
+                self.eraser.stream(scene, seed, adapter=adapter, previews=False, **vars(recipe))
+            )
 
         stages = {
             f"seconds_{stage}": seconds for stage, seconds in (analysis.seconds | meter.seconds).items()
@@ -92,6 +100,8 @@ class _Maker:
             "seconds": sum(stages.values()),
             "peak_gb": max(meter.peak_gb, analysis.peak_gb),
         }
+        if meter.steps:
+            measured["steps"] = meter.steps
         if result.adapter:
             measured["adapter_m"] = sum(weight.size for weight in result.adapter.weights.values()) / 1e6
         named = (

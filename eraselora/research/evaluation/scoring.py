@@ -19,7 +19,8 @@ Model = TypeVar("Model")
 
 
 class Scorer:
-    def __init__(self, features: str, device: torch.device, judge: Judge | None = None) -> None:
+    def __init__(self, features: str | None, device: torch.device, judge: Judge | None = None) -> None:
+        """Without `features`, it leaves out their figures and LPIPS, so that nothing need be downloaded."""
         self.features, self.device, self.judge = features, device, judge
 
     def score(self, case: Case, pixels: Pixels) -> tuple[dict[str, float], dict[str, str]]:
@@ -33,11 +34,13 @@ class Scorer:
             except EraseError as error:
                 reasons.update(dict.fromkeys(names, str(error)))
 
-        attempt(lambda: _ready(self._similarity)(photo, pixels, case.labels), "bg_sim", "fg_sim")
+        if self.features:
+            attempt(lambda: _ready(self._similarity)(photo, pixels, case.labels), "bg_sim", "fg_sim")
         if truth is not None:
             for paired in (fidelity.psnr, fidelity.ssim, fidelity.detail):
                 figures[paired.__name__] = paired(pixels, truth, mask)
-            attempt(lambda: {"lpips": _ready(self._lpips)(pixels, truth, mask)}, "lpips")
+            if self.features:
+                attempt(lambda: {"lpips": _ready(self._lpips)(pixels, truth, mask)}, "lpips")
             if case.shadow is not None and case.shadow.any():
                 figures["shadow_removed"] = fidelity.error_removed(pixels, photo, truth, case.shadow)
         if case.has_ghost:
@@ -50,7 +53,7 @@ class Scorer:
 
     @cached_property
     def _similarity(self) -> Similarity | str:
-        return _or_why_not(lambda: Similarity(self.features, self.device))
+        return _or_why_not(lambda: Similarity(str(self.features), self.device))
 
     @cached_property
     def _ghosts(self) -> Ghosts | str:

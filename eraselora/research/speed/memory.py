@@ -4,10 +4,11 @@ import weakref
 from collections.abc import Callable
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import torch
 import transformers
-from torch import nn
+from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -56,11 +57,14 @@ def _backbone_gb(recipe: Recipe) -> tuple[float, float]:
     """Its weights, and the most that training and a preview add."""
     backbone = SD3(random_pipeline(BLOCKS, META, torch.bfloat16))
     weights = sum(map(_weights_gb, backbone.parts))
-    example, prompt = random_example(recipe.window, META), random_prompt(backbone.denoiser, padding=1)
+    largest = round(recipe.window * recipe.window_growth)
+    example, prompt = random_example(largest, META), random_prompt(backbone.denoiser, padding=1)
     drawn = draw(backbone, example.latent, recipe, torch.Generator())
     with fresh_lora(backbone, recipe.rank, checkpointing=recipe.checkpointing) as lora:
         step = _peak_gb(lambda: step_losses(backbone, example, prompt, recipe, *drawn)["total"].backward())
-        optimiser = 5.5 * lora.weights.nbytes / 1e9  # itself, a spare, a gradient, two moments, the layers
+        optimiser = (
+            8.5 * lora.weights.nbytes / 1e9
+        )  # itself, a gradient, two moments, the layers, and four spares
     return weights, optimiser + max(step, _peak_gb(lambda: backbone.pipeline.vae.decode(example.latent)))
 
 
@@ -69,9 +73,17 @@ def _weights_gb(model: nn.Module) -> float:
 
 
 def _peak_gb(work: Callable[[], object]) -> float:
-    with _Allocations() as allocations:
+    with (
+        patch.object(nn.functional, "scaled_dot_product_attention", _fused_attention),
+        _Allocations() as allocations,
+    ):
         work()
     return allocations.peak / 1e9
+
+
+def _fused_attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> Tensor:
+    """The meta device would build each attention matrix, which CUDA's memory-efficient kernel never holds."""
+    return torch.ops.aten._scaled_dot_product_efficient_attention(query, key, value, None, True)[0]
 
 
 class _Allocations(TorchDispatchMode):

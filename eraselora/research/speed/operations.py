@@ -5,8 +5,11 @@ from collections.abc import Callable
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from eraselora.fill.brsa.adaptation import draw, step_losses
+from eraselora.fill.adapting.stopping import checked_steps
+from eraselora.fill.brsa.adaptation import draw, guidance_of, step_losses
+from eraselora.fill.brsa.held_out import LEAST_DRAWS
 from eraselora.fill.brsa.lora import fresh_lora
+from eraselora.fill.brsa.spread import varied
 from eraselora.models.backbones.folded_padding import T5_ROWS
 from eraselora.models.backbones.sd3 import SD3
 from eraselora.research.speed.plain_loop import plain_loop
@@ -17,18 +20,25 @@ META = torch.device("meta")
 
 
 def job_tflop(recipe: Recipe) -> float:
-    """Every adaptation step and every sampling step of SD3.5-Medium without T5."""
+    """The most that a small hole takes on SD3.5-Medium without T5: every step, check and sample."""
     backbone = SD3(random_pipeline(BLOCKS, META, torch.bfloat16))
     example, prompt = random_example(recipe.window, META), random_prompt(backbone.denoiser, padding=1)
     timestep, noise = draw(backbone, example.latent, recipe, torch.Generator())
-    guidance, steps = recipe.guidance or SD3.official_guidance, recipe.sampling_steps or SD3.official_steps
+    guidance, steps = guidance_of(backbone, recipe), recipe.sampling_steps or SD3.official_steps
     with fresh_lora(backbone, recipe.rank):
         adapting = _tflop(
             lambda: step_losses(backbone, example, prompt, recipe, timestep, noise)["total"].backward()
         )
+        checking = _tflop(lambda: backbone.predict(noise[:1], timestep[:1], prompt.inputs, guidance))
         sampling = _tflop(lambda: backbone.predict_guided(noise[:1], timestep[:1], prompt, guidance))
-    schedule = backbone.noising.schedule(steps, recipe.start, backbone.tokens(example.latent))
-    return recipe.steps * adapting + len(schedule.timesteps) * sampling
+    checks = (1 + len(checked_steps(recipe.steps))) * LEAST_DRAWS * recipe.early_stopping
+    starts = (varied(recipe, guidance, number).start for number in range(recipe.samples))
+    schedules = (backbone.noising.schedule(steps, start, backbone.tokens(example.latent)) for start in starts)
+    return (
+        recipe.steps * adapting
+        + checks * checking
+        + sum(len(each.timesteps) for each in schedules) * sampling
+    )
 
 
 def paper_job_tflop() -> float:

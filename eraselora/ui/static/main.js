@@ -60,6 +60,7 @@ class Editor {
         }
         for (const [name, title] of Object.entries(facts.methods)) find("[name=method]").append(new Option(title, name));
         for (const [name, [min, max]] of Object.entries(facts.bounds)) Object.assign(find(`[name=${name}]`), { min, max });
+        for (const [name, placeholder] of Object.entries(facts.defaults)) Object.assign(find(`[name=${name}]`), { placeholder });
         for (const name of ["runs", "sharing"]) find(`#${name}`).textContent = facts[name];
     }
 
@@ -113,7 +114,7 @@ class Editor {
     }
 
     settings() {
-        const value = (field) => (field.type === "checkbox" ? field.checked : field.type === "number" && field.value ? +field.value : field.value);
+        const value = (field) => (field.type === "checkbox" ? field.checked : field.type !== "number" ? field.value : field.value ? +field.value : null);
         return this.view.photo ? Object.fromEntries([...this.find("#settings").elements].map((field) => [field.name, value(field)])) : {};
     }
 
@@ -195,11 +196,11 @@ class Editor {
         const dropped = this.hadPhoto.get() && !view.photo && DROPPED;
         this.view = view;
         this.hadPhoto.set(Boolean(view.photo));
-        if (view.job && !view.job.queued && Date.now() - this.claimed > 2000) {
+        if (view.job?.wants_event && Date.now() - this.claimed > 2000) {
             this.claimed = Date.now();
             this.claim(this.server.visitor);
         }
-        if (view.job?.queued) this.claimed = 0;
+        if (view.job?.wants_event === false) this.claimed = 0;
         const news = dropped || view.said || failure;
         if (news) this.say(news);
         else this.draw();

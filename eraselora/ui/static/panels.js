@@ -82,8 +82,8 @@ export class Panels {
     }
 
     #variants(variants = []) {
-        const thumbnail = (key, number) => make("img", { src: this.address(`variant/${key}`), alt: `Fill ${number + 1}` });
-        return variants.length > 1 && variants.map(({ key, chosen }, number) => button({ do: "variant", number }, thumbnail(key, number), { pressed: chosen }));
+        const thumbnail = ({ key, origin }, number) => make("img", { src: this.address(`variant/${key}`), alt: `Fill ${number + 1}`, title: origin });
+        return variants.length > 1 && variants.map((each, number) => button({ do: "variant", number }, thumbnail(each, number), { pressed: each.chosen }));
     }
 
     #notes(notes = [], additions = []) {
@@ -125,11 +125,11 @@ function html(fragment) {
     return document.createRange().createContextualFragment(fragment ?? "");
 }
 
-function verdict({ headline, check } = {}) {
+function verdict({ headline, check, origin } = {}) {
     if (!headline) return null;
     const advice = "If something looks wrong, choose another fill, or brush that part and redo it.";
     const reasons = check.length ? [...check, advice] : [];
-    return make("div", { className: check.length ? "doubtful" : "" }, make("b", {}, headline), ...reasons.map((text) => make("p", {}, text)));
+    return make("div", { className: check.length ? "doubtful" : "" }, make("b", {}, headline), ...[...reasons, ...(origin ? [`Shown: ${origin}.`] : [])].map((text) => make("p", {}, text)));
 }
 
 function link({ id, key, address, name, everything }) {

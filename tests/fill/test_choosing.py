@@ -1,0 +1,65 @@
+"""The real critic's choice between a backbone's samples and the draft, on a real photo."""
+
+import numpy as np
+import pytest
+
+from eraselora import Eraser, Scene
+from eraselora.compose.canvas import Canvas
+from eraselora.research.evaluation.cut_holes import with_truth
+from eraselora.ui.choices import Choices
+from eraselora.ui.host import Work
+from eraselora.ui.studio import Studio
+from harness import drawn, offline
+
+pytestmark = pytest.mark.models
+
+
+@pytest.fixture(scope="module")
+def eraser():
+    eraser = Eraser("cpu", inpainter=None, backbone=offline.TOY, steps=2, sampling_steps=4, samples=2)
+    eraser.analyst = None  # the scenes are given
+    return eraser
+
+
+@pytest.fixture(scope="module")
+def case():
+    return with_truth(None, None).cases["stairs-2"]()
+
+
+@pytest.fixture
+def scene(case):
+    return Scene(case.photo, case.mask, background=["green grass"])
+
+
+def test_nonsense_loses_to_the_draft_and_the_result_says_so(eraser, scene):
+    result = eraser.erase(scene)
+    assert np.array_equal(result.pixels, eraser.erase(scene, method="draft").pixels)
+    assert result.models["fill"].startswith("the draft, which beat all 2 samples of")
+    assert result.notes[0].startswith("The draft won:")
+    assert sorted(each.origin[:8] for each in result.variants) == ["sample 1", "sample 2", "the draf"]
+
+
+def test_a_backbone_that_returns_the_truth_wins(eraser, case, scene, monkeypatch):
+    canvas = Canvas.of(scene, eraser.recipe)
+    window = canvas.window(*canvas.holes, eraser.backbone.native_side)
+    monkeypatch.setattr(eraser.backbone, "decode", lambda latent: case.truth[window.slices])
+    result = eraser.erase(scene)
+    assert (result.origin[:8], result.variants[-1].origin) == ("sample 1", "the draft")
+    assert not any("draft won" in note for note in result.notes)
+
+
+def test_compare_shows_the_methods_own_picture_and_keeps_the_best_for_the_visitor(eraser, scene):
+    work = Work(scene.photo, scene.mask, scene, settled=True)
+    *_, outcome = Studio.around(eraser).compare(
+        work, Choices.of(eraser.recipe), ["plain", "eraselora"], "job"
+    )
+    assert np.array_equal(outcome.compared[1].pixels, eraser.erase(scene, choose_best=False).pixels)
+    assert (outcome.compared[1].origin[:8], outcome.result.origin) == ("sample 1", "the draft")
+
+
+def test_a_gap_in_a_plain_surface_is_not_sampled(eraser):
+    scene = drawn.balls()
+    scene.photo.rgb[scene.labels == 2] = 200
+    *events, result = eraser.stream(scene)
+    assert {event.stage for event in events} == {"draft"}
+    assert np.ptp(result.pixels[scene.mask]) <= 1

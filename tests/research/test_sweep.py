@@ -1,0 +1,80 @@
+"""eraselora sweep: its holes, its search, and its files."""
+
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from eraselora import EraseError
+from eraselora.cli import main
+from eraselora.cli.arguments import build_parser
+from eraselora.imaging.shapes import grow
+from eraselora.research.evaluation.cut_holes import with_truth
+from eraselora.research.evaluation.ledger import Entry
+from eraselora.research.evaluation.plan import Plan, Run
+from eraselora.research.evaluation.sweep import flags, sweep
+from eraselora.values.settings import resolve
+from harness import drawn, offline, scripted_app
+
+
+def test_each_example_gives_holes_that_show_nothing_of_their_truth():
+    cases = [read() for read in with_truth(None, None).cases.values()]
+    assert len(cases) == 8
+    for case in cases:
+        assert np.array_equal(case.photo.rgb[~case.mask], case.truth[~case.mask])
+        assert (case.photo.rgb[~grow(~case.mask, 3)] == (255, 0, 255)).all()
+
+
+def test_the_search_takes_a_change_only_if_nothing_gets_worse():
+    def scores(recipe):
+        """More steps are better. A low start blurs, a high one grows ghosts, and a high rate fails."""
+        lpips = 0.5 - recipe.steps / 1000 + 0.1 * (recipe.start < 0.8) - 0.1 * (recipe.start > 0.8)
+        figures = {"lpips": lpips, "psnr": 20 + (recipe.start < 0.8), "ghost_rate": recipe.start > 0.8}
+        return (
+            Entry(error="No.", scores=figures | {"lpips": 0})
+            if recipe.learning_rate > 2e-4
+            else Entry(scores=figures)
+        )
+
+    plan = Plan("gpu", Run(*resolve("gpu", guidance=4.5)), {}, [], 0)
+    plan, best = sweep(
+        plan, lambda part: {name: {"a": scores(row.recipe)} for name, row in part.rows.items()}
+    )
+    assert flags(plan.rows[best].recipe) == "--learning-rate 0.00015 --steps 300 --guidance 4.5 --start 0.8"
+    assert len(plan.rows) == 11
+
+
+def test_on_a_folder_of_photos_it_writes_a_report_a_sheet_and_flags_that_work(
+    tiny, tmp_path, monkeypatch, capsys
+):
+    def no_weights(*_):
+        raise EraseError("No weights today.")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("eraselora.analyse.catalogue.load_analyst", lambda *_: scripted_app.light_analyst())
+    monkeypatch.setattr("eraselora.research.evaluation.fidelity.Lpips.__init__", no_weights)
+    monkeypatch.setattr("eraselora.cli.commands.sweep.DINOV2", tiny("dinov3"))
+    Path("photos").mkdir()
+    Image.fromarray(drawn.meadow((200, 260))).save("photos/a.JPG")
+    cpu = ["--profile", "cpu", *offline.FLAGS]
+    assert main(["sweep", "photos", *cpu]) == 2
+    assert "needs a diffusion model" in capsys.readouterr().err
+    assert not Path("sweep").exists()
+
+    assert (
+        main(["sweep", "photos", *cpu, "--backbone", offline.TOY, "--steps", "2", "--sampling-steps", "4"])
+        == 0
+    )
+    report = json.loads(Path("sweep/report.json").read_text())
+    rows, best = report["methods"], report["methods"][report["best"]["row"]]
+    assert best["psnr"] >= rows["eraselora"]["psnr"]
+    assert len({each["psnr"] for each in rows.values()}) > 6
+    parsed = build_parser().parse_args(["app", *shlex.split(Path("sweep/flags.txt").read_text())])
+    assert all(
+        getattr(parsed, name) == best["settings"][name]
+        for name in ("learning_rate", "steps", "guidance", "start")
+    )
+    assert Image.open("sweep/sheet.png").height > 256 * len(rows)
+    assert report["best"]["flags"] in Path("sweep/report.html").read_text("utf-8")

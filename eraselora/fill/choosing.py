@@ -49,7 +49,7 @@ def best_first(job: Job, sampled: Filled) -> Filled:
 
 def by_place(rankings: Sequence[Sequence[Fill]]) -> list[list[Fill]]:
     """Every hole's best fill, then every hole's second best, and so on."""
-    count = max(map(len, rankings))
+    count = max(map(len, rankings), default=1)
     return [[fills[min(place, len(fills) - 1)] for fills in rankings] for place in range(count)]
 
 

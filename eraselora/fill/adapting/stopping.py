@@ -12,9 +12,9 @@ from eraselora.fill.adapting.lora import Lora
 from eraselora.values.scene import Mask
 
 # Shares of the steps. Held-out background levels off before the last ghosts are gone, so checks start late.
-FIRST_CHECK, BETWEEN_CHECKS = 0.5, 0.1
+FIRST_CHECK, BETWEEN_CHECKS = 0.4, 0.1
 LEAST_STEPS = 20  # in a shorter training, the checks cost more than they save
-LEAST_GAIN = 0.05  # of all that has been gained: a share, since each model's loss has its own scale
+NOISE = 0.05  # of all that has been gained, since each model's loss has its own scale
 
 
 class EarlyStopping:
@@ -33,25 +33,23 @@ class EarlyStopping:
     def is_done(self, step: int) -> bool:
         """Call it after every step."""
         self._average.lerp_(self._lora.weights.detach(), 1 / self._checks.step)
-        if step not in self._checks:
-            return False
-        gain = self._check()
-        return not gain > LEAST_GAIN * max(0, self.first_loss - self.best_loss)
+        return step in self._checks and not self._improves()
 
     def keep_best(self) -> None:
         """Never the untrained weights: they may guess the held-out part well, and still grow a ghost."""
         if self._best is None:  # it ended before the first check
             self._average = self._lora.weights.detach().clone()
-            self._check()
+            self._improves()
         if self._best is not None:
             self._lora.assign(self._best)
 
-    def _check(self) -> float:
-        """How much better than the best so far the average is."""
+    def _improves(self) -> bool:
+        """Whether the average is clearly the best so far. It is kept unless it is clearly worse."""
         loss = self._loss_with(weights := self._scale * self._average)
-        if (gain := self.best_loss - loss) > 0:
+        gain, noise = self.best_loss - loss, NOISE * abs(self.first_loss - min(loss, self.best_loss))
+        if gain > -noise:
             self._best, self.best_loss = weights, loss
-        return gain
+        return gain > noise
 
     @torch.no_grad()
     def _loss_with(self, weights: Tensor) -> float:

@@ -1,5 +1,6 @@
 """A whole evaluation: both passes over the cases, and the report's files."""
 
+import gc
 import json
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
@@ -28,6 +29,7 @@ CASES_A_WORKER = 4  # at least, since each takes seconds to start
 
 def evaluate(plan: Plan, cases: Cases, ledger: Ledger, judge: Judge | None = None) -> None:
     """Make and score whatever the ledger lacks."""
+    gc.collect()  # an earlier evaluation's models may still hold the GPU
     scorer = Scorer(plan.features, choose_device(plan.features or "", plan.base.models.device), judge)
     workers = min(torch.get_num_threads(), MOST_WORKERS, len(cases) // CASES_A_WORKER)
     if plan.profile == "miniature" and workers > 1:  # it is too small to keep two threads busy

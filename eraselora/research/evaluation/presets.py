@@ -1,4 +1,4 @@
-"""The paper's tables: what each row runs, and the figures that the paper printed for it."""
+"""The paper's tables: what each row runs, and the figures that its arXiv version printed."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -103,7 +103,7 @@ def _beside_the_paper(report: Report, table: Table) -> Grid:
         for cells, (row, figures) in zip(rows, published.items(), strict=True):
             cells.append(_mean(report["methods"][row], name) if row in report["methods"] else Cell("not run"))
             cells.append(Cell(METRICS[name].shown(figures[name]) if name in figures else ""))
-    note = f"The paper's figures are from its own models, its sample of {source} and its labels."
+    note = f"The paper's figures are its arXiv version's, on its own models, labels and sample of {source}."
     return Grid(table.title, note, header, rows)
 
 

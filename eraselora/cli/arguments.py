@@ -100,7 +100,7 @@ def build_parser() -> argparse.ArgumentParser:
         "cases",
         nargs="?",
         type=Path,
-        help='a folder of photos or of cases, or "miniature"; default: the examples',
+        help='a photo, a folder of photos or of cases, or "miniature"; default: the examples',
     )
     sweep.add_argument(
         "-o", "--output", type=Path, default=Path("sweep"), help="the report's folder; default: sweep"

@@ -16,7 +16,7 @@ from eraselora.models.fingerprints import revisions, versions
 from eraselora.models.loading import hardware
 from eraselora.result import Result
 from eraselora.values.scene import Scene
-from eraselora.values.settings import OFF, Recipe, roles
+from eraselora.values.settings import OFF, Recipe, as_flags, roles
 
 README = """\
 To repeat this run, unzip it, and in its folder run
@@ -81,11 +81,5 @@ class Evidence:
         named = models.named() | {"inpainter": self.result.models.get("inpainter", OFF)}
         settings |= {role: named.get(role, OFF) for role in roles("draft")} | {"device": models.device}
         settings |= asdict(self.recipe) | {"adapter": self.result.adapter and "adapter.safetensors"}
-        words = ["eraselora", "erase", "--scene", "scene.json", "-o", "again.png"]
-        for name, value in settings.items():
-            flag = name.replace("_", "-")
-            if isinstance(value, bool):
-                words.append(f"--{flag}" if value else f"--no-{flag}")
-            elif value is not None:
-                words.append(f"--{flag}={value}")
+        words = ["eraselora", "erase", "--scene", "scene.json", "-o", "again.png", *as_flags(settings)]
         return f"OMP_NUM_THREADS={torch.get_num_threads()} {shlex.join(words)}"

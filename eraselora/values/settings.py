@@ -1,7 +1,7 @@
 """Which models run, with what recipe, and the profiles that bundle both."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -140,6 +140,15 @@ class Recipe:
     def window_side(self, size: tuple[int, int]) -> float:
         """The side of a square with as many pixels as the backbone sees of a window of that size."""
         return min(max(self.window, math.sqrt(math.prod(size))), self.window * self.window_growth)
+
+
+def as_flags(settings: Mapping[str, Any]) -> list[str]:
+    """For the command line. None is left out."""
+    given = {name.replace("_", "-"): value for name, value in settings.items() if value is not None}
+    return [
+        f"--{'no-' * (not value)}{name}" if isinstance(value, bool) else f"--{name}={value}"
+        for name, value in given.items()
+    ]
 
 
 def check_number(name: str, value: Any, low: float, high: float, kind: type = int) -> None:

@@ -88,7 +88,7 @@ class OneWeight:
         self.weights = self.used = weights
 
 
-@pytest.mark.parametrize(("best_at", "stops_at", "kept"), [(60, 80, 61), (-5, 60, 41), (1000, 100, 91)])
+@pytest.mark.parametrize(("best_at", "stops_at", "kept"), [(60, 80, 61), (-5, 50, 31), (1000, 100, 91)])
 def test_early_stopping_ends_past_the_least_loss_and_keeps_the_best_trained_weights(best_at, stops_at, kept):
     lora = OneWeight()
     stopping = EarlyStopping(lora, 100, lambda: abs(lora.used.item() - best_at))

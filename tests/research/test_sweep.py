@@ -10,11 +10,12 @@ from PIL import Image
 from eraselora import EraseError
 from eraselora.cli import main
 from eraselora.cli.arguments import build_parser
+from eraselora.cli.commands.sweep import _outcome
 from eraselora.imaging.shapes import grow
 from eraselora.research.evaluation.cut_holes import with_truth
 from eraselora.research.evaluation.ledger import Entry
 from eraselora.research.evaluation.plan import Plan, Run
-from eraselora.research.evaluation.sweep import flags, sweep
+from eraselora.research.evaluation.sweep import beats, sweep, swept
 from eraselora.values.settings import resolve
 from harness import drawn, offline, scripted_app
 
@@ -40,10 +41,27 @@ def test_the_search_takes_a_change_only_if_nothing_gets_worse():
 
     plan = Plan("gpu", Run(*resolve("gpu", guidance=4.5)), {}, [], 0)
     plan, best = sweep(
-        plan, lambda part: {name: {"a": scores(row.recipe)} for name, row in part.rows.items()}
+        plan,
+        lambda part: {name: dict.fromkeys("abcde", scores(row.recipe)) for name, row in part.rows.items()},
     )
-    assert flags(plan.rows[best].recipe) == "--learning-rate 0.00015 --steps 300 --guidance 4.5 --start 0.8"
+    assert swept(plan.rows[best].recipe) == {
+        "learning_rate": 1.5e-4,
+        "steps": 300,
+        "guidance": 4.5,
+        "start": 0.8,
+    }
     assert len(plan.rows) == 11
+
+
+def test_a_gain_that_may_be_luck_beats_nothing():
+    def row(*lpips):
+        return {str(case): Entry(scores={"lpips": each}) for case, each in enumerate(lpips)}
+
+    assert beats(row(0.4, 0.4, 0.4, 0.4, 0.45), row(*[0.5] * 5))
+    assert not beats(row(0.1, 0.6, 0.6, 0.4, 0.6), row(*[0.5] * 5))
+    assert not beats(row(0.1, 0.1), row(0.5, 0.5))
+    entries = {"eraselora": row(*[0.5] * 5), "draft": row(*[0.4] * 5)}
+    assert _outcome(entries, "eraselora").endswith("The draft alone does better still.")
 
 
 def test_on_a_folder_of_photos_it_writes_a_report_a_sheet_and_flags_that_work(
@@ -61,10 +79,27 @@ def test_on_a_folder_of_photos_it_writes_a_report_a_sheet_and_flags_that_work(
     cpu = ["--profile", "cpu", *offline.FLAGS]
     assert main(["sweep", "photos", *cpu]) == 2
     assert "needs a diffusion model" in capsys.readouterr().err
+    Path("photos/broken.jpg").write_text("junk")
+    assert main(["sweep", "photos", *cpu, "--backbone", offline.TOY]) == 2
+    assert "broken.jpg" in capsys.readouterr().err
     assert not Path("sweep").exists()
 
     assert (
-        main(["sweep", "photos", *cpu, "--backbone", offline.TOY, "--steps", "2", "--sampling-steps", "4"])
+        main(
+            [
+                "sweep",
+                "photos/a.JPG",
+                "--limit",
+                "5",
+                *cpu,
+                "--backbone",
+                offline.TOY,
+                "--steps",
+                "2",
+                "--sampling-steps",
+                "4",
+            ]
+        )
         == 0
     )
     report = json.loads(Path("sweep/report.json").read_text())
@@ -76,5 +111,7 @@ def test_on_a_folder_of_photos_it_writes_a_report_a_sheet_and_flags_that_work(
         getattr(parsed, name) == best["settings"][name]
         for name in ("learning_rate", "steps", "guidance", "start")
     )
+    assert (parsed.backbone, parsed.sampling_steps) == (offline.TOY, 4)
+    assert report["best"]["outcome"] in capsys.readouterr().out
     assert Image.open("sweep/sheet.png").height > 256 * len(rows)
     assert report["best"]["flags"] in Path("sweep/report.html").read_text("utf-8")

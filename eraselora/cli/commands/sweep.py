@@ -1,5 +1,6 @@
 """eraselora sweep"""
 
+import shlex
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from eraselora.research.evaluation.ledger import Ledger
 from eraselora.research.evaluation.plan import Plan, Run
 from eraselora.research.evaluation.report import Entries, summarise
 from eraselora.research.evaluation.sheet import contact_sheet
-from eraselora.research.evaluation.sweep import FIRST, flags, sweep
-from eraselora.values.settings import DINOV2
+from eraselora.research.evaluation.statistics import LEAST_CASES
+from eraselora.research.evaluation.sweep import DRAFT, FIRST, MEASURES, beats, sweep, swept
+from eraselora.values.settings import DINOV2, as_flags
 
 SHEET, FLAGS = "sheet.png", "flags.txt"
 
@@ -28,6 +30,8 @@ def run(arguments: Namespace) -> None:
     dataset, ledger = with_truth(arguments.cases, arguments.limit), Ledger(folder)
     if arguments.cases and folder.resolve() == arguments.cases.resolve():
         raise EraseError(f"{folder} is an input and is never written to; choose another report folder.")
+    for read in dataset.cases.values():  # a broken one is named now, not after an hour
+        read()
     plan, title = _plan(arguments, is_toy=dataset.layout == MINIATURE)
     files.make_folder(folder)
 
@@ -39,18 +43,29 @@ def run(arguments: Namespace) -> None:
     plan, best = sweep(plan, evaluated)
     entries, winner = evaluating.entries_of(plan, dataset, ledger), plan.rows[best]
     assert isinstance(winner, Run)
-    found = {"row": best, "flags": flags(winner.recipe), "started_from": flags(plan.base.recipe)}
-    report = summarise(plan, dataset, entries) | {"best": found}
+    given = settings_of(arguments) | {"server": None}  # its address may hold a password
+    flags, outcome = shlex.join(as_flags(given | swept(winner.recipe))), _outcome(entries, best)
+    first = shlex.join(as_flags(swept(plan.base.recipe)))
+    report = summarise(plan, dataset, entries)
+    report["best"] = {"row": best, "flags": flags, "outcome": outcome, "started_from": first}
+    report["absent"] = {name: why for name, why in report["absent"].items() if name in MEASURES}
     evaluating.write_report(folder, report, plan, dataset, ledger)
-    files.write_bytes(folder / FLAGS, f"{found['flags']}\n".encode())
+    files.write_bytes(folder / FLAGS, f"{flags}\n".encode())
     with files.atomic(folder / SHEET) as scratch:
-        contact_sheet(dict.fromkeys(plan.rows, dataset), ledger, f"On {title}.").save(scratch, "PNG")
+        caption = f"On {title}. The best row is {best}."
+        contact_sheet(dict.fromkeys(plan.rows, dataset), ledger, caption).save(scratch, "PNG")
     print()
     print_tables(report, plan, folder)
-    outcome = "No change beat the recipe" if best == FIRST else f"The best row is {best}"
-    print(f"{outcome}. Look at {folder / SHEET} too, since a blur can fool every figure.")
-    print(f"best flags: {found['flags']}")
+    print(f"{outcome} Look at {folder / SHEET} too, since a blur can fool every figure.")
+    print(f"best flags: {flags}")
     evaluating.check_failures(entries)
+
+
+def _outcome(entries: Entries, best: str) -> str:
+    if len(entries[FIRST]) < LEAST_CASES:
+        return f"It takes {LEAST_CASES} holes to tell two recipes apart, so this one stays as it was."
+    outcome = "No change clearly beat the recipe." if best == FIRST else f"The best row is {best}."
+    return outcome + " The draft alone does better still." * beats(entries[DRAFT], entries[best])
 
 
 def _plan(arguments: Namespace, *, is_toy: bool) -> tuple[Plan, str | None]:

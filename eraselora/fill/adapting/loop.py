@@ -61,6 +61,7 @@ class Supervisor:
     def __init__(self, job: Job) -> None:
         self.job, self.clock = job, Clock(job.deadline)
         self.steps, self.steps_left, self._next_preview = 0, 0, 0.0  # some are left if it was cut short
+        self.stopped_early = False  # by held-out background
         self.notes: list[str] = []
 
     def follow(
@@ -82,6 +83,7 @@ class Supervisor:
                     picture, maps, puzzle = preview() if due else (None, {}, None)
                 yield Progress("adapt", self.steps, steps, picture, losses, maps, puzzle)
                 if is_done:
+                    self.stopped_early = self.steps < steps
                     break
                 if (asked := self.job.finish_now()) or self.clock.must_sample(reserve):
                     why = "as you asked" if asked else "to leave time for sampling"

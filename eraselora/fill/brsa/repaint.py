@@ -46,9 +46,10 @@ def brsa(job: Job) -> Filling:
     samples, supervisor = (yield from repaint.run()), repaint.supervisor
     if reused and set(reused.tags) != set(job.tags):
         supervisor.notes.append(f"The adapter was trained on other background: {', '.join(reused.tags)}.")
-    how = f"adapted for {supervisor.steps} steps"
+    how = f"adapted for {supervisor.steps} {'more ' * bool(reused)}steps"
+    how += " until held-out background improved no more" * supervisor.stopped_early
     if reused:
-        how = "with a saved adapter" + f" that was {how} more" * bool(supervisor.steps)
+        how = "with a saved adapter" + f" that was {how}" * bool(supervisor.steps)
     return Filled(
         [fills + [fill for fill in best if fill.hole not in holes] for fills in samples],
         drafted.models | {"fill": f"{job.models.backbone_title}, {how}"},
@@ -100,7 +101,9 @@ class Repaint:
     def _adapt(self, lora: Lora, generator: torch.Generator) -> Iterator[Progress]:
         recipe, examples, stopping = self.job.recipe, [window.example for window in self.windows], None
         if recipe.puzzle_weight and not has_puzzle(self.prompt, recipe):
-            self.supervisor.notes.append("The puzzle loss was skipped: it needs two or more background tags.")
+            self.supervisor.notes.append(
+                "The puzzle loss was skipped: it needs two or more tags in the prompt."
+            )
         if recipe.early_stopping and recipe.recon_weight and recipe.steps >= LEAST_STEPS:
             held_out = HeldOut(self.backbone, examples, self.prompt, recipe)
             examples = held_out.training

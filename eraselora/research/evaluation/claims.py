@@ -8,9 +8,8 @@ from typing import Any
 from eraselora.research.evaluation.ledger import Entry
 from eraselora.research.evaluation.metrics import METRICS
 from eraselora.research.evaluation.presets import PRESETS
-from eraselora.research.evaluation.statistics import mean_interval
+from eraselora.research.evaluation.statistics import is_clear, mean_interval
 
-LEAST_CASES = 5  # with fewer, a bootstrap interval means nothing
 Pair = tuple[str, str]  # the method that should win, and the other
 
 
@@ -85,8 +84,8 @@ def _judged(claim: Claim, entries: Mapping[str, Mapping[str, Entry]], backbone: 
         if pair and (differences := _differences(claim, *(entries.get(name, {}) for name in pair))):
             low, high = mean_interval(differences)
             sign = -1 if METRICS[claim.metric].title.endswith("↓") else 1
-            is_clear = len(differences) >= LEAST_CASES and low * high > 0
-            verdict = "cannot tell" if not is_clear else "holds" if sign * low > 0 else "fails"
+            clear = is_clear((low, high), len(differences))
+            verdict = "cannot tell" if not clear else "holds" if sign * low > 0 else "fails"
             measured = {"ours": fmean(differences), "interval": [low, high], "cases": len(differences)}
             return row | measured | {"verdict": verdict, "ran_on": ran_on, "methods": list(pair)}
     return row

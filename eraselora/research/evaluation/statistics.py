@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 Z = 1.96
+LEAST_CASES = 5  # with fewer, a bootstrap interval means nothing
 
 
 def rate_interval(outcomes: Sequence[bool]) -> tuple[float, float]:
@@ -14,6 +15,11 @@ def rate_interval(outcomes: Sequence[bool]) -> tuple[float, float]:
     centre = (hits + Z**2 / 2) / (count + Z**2)
     radius = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
     return max(0, centre - radius), min(1, centre + radius)
+
+
+def is_clear(interval: Sequence[float], cases: int) -> bool:
+    """Whether a difference is more than luck."""
+    return cases >= LEAST_CASES and interval[0] * interval[1] > 0
 
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float]:

@@ -9,10 +9,11 @@ from typing import Any
 from eraselora.research.evaluation.ledger import Entry
 from eraselora.research.evaluation.plan import Plan, Run, varied
 from eraselora.research.evaluation.report import Entries
+from eraselora.research.evaluation.statistics import is_clear, mean_interval
 from eraselora.values.errors import EraseError
 from eraselora.values.settings import Recipe
 
-FIRST = "eraselora"  # the row of the recipe that the sweep starts from
+FIRST, DRAFT = "eraselora", "draft"  # the rows of the recipe that the sweep starts from, and of no recipe
 SWEPT = "learning_rate", "steps", "guidance", "start"
 # Each with the sign that makes less better. LPIPS decides, since PSNR favours a blur.
 MEASURES = {"lpips": 1, "psnr": -1, "ghost_rate": 1}
@@ -20,7 +21,7 @@ MEASURES = {"lpips": 1, "psnr": -1, "ghost_rate": 1}
 
 def sweep(plan: Plan, evaluated: Callable[[Plan], Entries]) -> tuple[Plan, str]:
     """Returns the plan with every row that was tried, and the best row's name."""
-    rows = {FIRST: plan.base, "draft": varied(plan.base, "draft", {"method": "draft"})}
+    rows = {FIRST: plan.base, DRAFT: varied(plan.base, DRAFT, {"method": DRAFT})}
     entries, best = dict(evaluated(replace(plan, rows=dict(rows)))), FIRST
     if all(errors := [entry.error for entry in entries[FIRST].values()]):
         raise EraseError(errors[0])
@@ -32,13 +33,13 @@ def sweep(plan: Plan, evaluated: Callable[[Plan], Entries]) -> tuple[Plan, str]:
         }
         rows |= tried
         entries |= evaluated(replace(plan, rows=dict(tried)))
-        better = [name for name in tried if _is_no_worse(entries[name], entries[best])]
+        better = [name for name in tried if beats(entries[name], entries[best])]
         best = min([best, *better], key=lambda name: list(_figures(entries[name]).values()))
     return replace(plan, rows=dict(rows)), best
 
 
-def flags(recipe: Recipe) -> str:
-    return " ".join(f"--{name.replace('_', '-')} {getattr(recipe, name):g}" for name in SWEPT)
+def swept(recipe: Recipe) -> dict[str, Any]:
+    return {name: getattr(recipe, name) for name in SWEPT}
 
 
 def _values(setting: str, recipe: Recipe) -> Iterator[Any]:
@@ -65,6 +66,12 @@ def _figures(cases: Mapping[str, Entry]) -> dict[str, float]:
     return means | {"failed": sum(bool(each.error) for each in cases.values())}
 
 
-def _is_no_worse(cases: Mapping[str, Entry], than: Mapping[str, Entry]) -> bool:
-    ours = _figures(cases)
-    return all(name in ours and ours[name] <= theirs for name, theirs in _figures(than).items())
+def beats(cases: Mapping[str, Entry], other: Mapping[str, Entry]) -> bool:
+    """No worse in any figure, and better in the first by more than luck."""
+    ours, theirs = _figures(cases), _figures(other)
+    if not all(name in ours and ours[name] <= figure for name, figure in theirs.items()):
+        return False
+    first = next(iter(theirs))
+    pairs = ((entry.scores, other[case].scores) for case, entry in cases.items())
+    gains = [a[first] - b[first] for a, b in pairs if first in a and first in b]
+    return bool(gains) and is_clear(mean_interval(gains), len(gains))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from eraselora.research.evaluation.metrics import COSTS, METRICS, Metric
 from eraselora.research.evaluation.presets import Table
 from eraselora.research.evaluation.report import Report
+from eraselora.research.evaluation.statistics import is_clear
 
 
 class Cell(NamedTuple):
@@ -59,15 +60,15 @@ def differences(report: Report) -> Grid:
     def cell(metric: Metric, difference: dict[str, Any] | None) -> Cell:
         if difference is None:
             return Cell("")
-        low, high = difference["interval"]
-        return Cell(metric.shown(difference["mean"], "+"), _range(metric, (low, high), "+"), low * high > 0)
+        clear = is_clear(interval := difference["interval"], report["cases"])
+        return Cell(metric.shown(difference["mean"], "+"), _range(metric, interval, "+"), clear)
 
     rows = [
         [Cell(row), *(cell(METRICS[name], method["minus_reference"].get(name)) for name in names)]
         for row, method in report["methods"].items()
         if row != reference
     ]
-    note = "Case by case, with 95% paired bootstrap intervals. Bold ones do not hold zero."
+    note = "Case by case, with 95% paired bootstrap intervals. Bold ones are more than luck."
     return Grid(
         f"Each method minus {reference}", note, ["method", *(METRICS[name].title for name in names)], rows
     )

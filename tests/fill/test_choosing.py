@@ -5,10 +5,12 @@ import pytest
 
 from eraselora import Eraser, Scene
 from eraselora.compose.canvas import Canvas
-from eraselora.research.evaluation.cut_holes import with_truth
+from eraselora.formats.photos.read import read_photo
 from eraselora.ui.choices import Choices
 from eraselora.ui.host import Work
 from eraselora.ui.studio import Studio
+from eraselora.values.examples import example_files
+from eraselora.values.scene import Photo
 from harness import drawn, offline
 
 pytestmark = pytest.mark.models
@@ -22,13 +24,14 @@ def eraser():
 
 
 @pytest.fixture(scope="module")
-def case():
-    return with_truth(None, None).cases["stairs-2"]()
+def truth():
+    return read_photo(example_files("stairs")[0]).rgb
 
 
 @pytest.fixture
-def scene(case):
-    return Scene(case.photo, case.mask, background=["green grass"])
+def scene(truth):
+    mask = drawn.disc(truth.shape, 0.7 * truth.shape[1], 0.4 * truth.shape[0], 70)
+    return Scene(Photo(truth * ~mask[..., None]), mask, background=["green grass"])
 
 
 def test_nonsense_loses_to_the_draft_and_the_result_says_so(eraser, scene):
@@ -39,10 +42,10 @@ def test_nonsense_loses_to_the_draft_and_the_result_says_so(eraser, scene):
     assert sorted(each.origin[:8] for each in result.variants) == ["sample 1", "sample 2", "the draf"]
 
 
-def test_a_backbone_that_returns_the_truth_wins(eraser, case, scene, monkeypatch):
+def test_a_backbone_that_returns_the_truth_wins(eraser, truth, scene, monkeypatch):
     canvas = Canvas.of(scene, eraser.recipe)
     window = canvas.window(*canvas.holes, eraser.backbone.native_side)
-    monkeypatch.setattr(eraser.backbone, "decode", lambda latent: case.truth[window.slices])
+    monkeypatch.setattr(eraser.backbone, "decode", lambda latent: truth[window.slices])
     result = eraser.erase(scene)
     assert (result.origin[:8], result.variants[-1].origin) == ("sample 1", "the draft")
     assert not any("draft won" in note for note in result.notes)

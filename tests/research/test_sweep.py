@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from eraselora import EraseError
@@ -12,7 +13,7 @@ from eraselora.cli import main
 from eraselora.cli.arguments import build_parser
 from eraselora.cli.commands.sweep import _outcome
 from eraselora.imaging.shapes import grow
-from eraselora.research.evaluation.cut_holes import with_truth
+from eraselora.research.evaluation.cut_holes import open_photos, with_truth
 from eraselora.research.evaluation.ledger import Entry
 from eraselora.research.evaluation.plan import Plan, Run
 from eraselora.research.evaluation.sweep import beats, sweep, swept
@@ -20,12 +21,20 @@ from eraselora.values.settings import resolve
 from harness import drawn, offline, scripted_app
 
 
-def test_each_example_gives_holes_that_show_nothing_of_their_truth():
-    cases = [read() for read in with_truth(None, None).cases.values()]
-    assert len(cases) == 8
+@pytest.mark.parametrize("has_mask", [True, False])
+def test_holes_are_cut_clear_of_the_objects_and_show_nothing_of_their_truth(tmp_path, has_mask):
+    scene, eraser = drawn.balls((200, 260)), offline.eraser()
+    eraser.analyst, folder = scripted_app.light_analyst(), tmp_path / ("case" * has_mask)
+    folder.mkdir(exist_ok=True)
+    for name, picture in [("image", scene.photo.rgb), ("mask", scene.mask)][: 1 + has_mask]:
+        Image.fromarray(picture).save(folder / f"{name}.png")
+    cases = [read() for read in with_truth(open_photos(tmp_path, None), eraser).cases.values()]
+    assert len({case.mask.tobytes() for case in cases}) == (1 if has_mask else 8)
     for case in cases:
-        assert np.array_equal(case.photo.rgb[~case.mask], case.truth[~case.mask])
-        assert (case.photo.rgb[~grow(~case.mask, 3)] == (255, 0, 255)).all()
+        painted = (case.photo.rgb != scene.photo.rgb).any(axis=2)
+        assert np.array_equal(case.truth, scene.photo.rgb)
+        assert np.array_equal(grow(painted, 2), case.mask)
+        assert not drawn.is_red(case.truth)[painted].any()
 
 
 def test_the_search_takes_a_change_only_if_nothing_gets_worse():

@@ -11,7 +11,8 @@ from eraselora.cli.commands.evaluate import check_numbers, print_tables
 from eraselora.fill.brsa.adaptation import guidance_of
 from eraselora.formats import files
 from eraselora.research.evaluation import evaluating, presets
-from eraselora.research.evaluation.cut_holes import with_truth
+from eraselora.research.evaluation.case import Dataset
+from eraselora.research.evaluation.cut_holes import open_photos, with_truth
 from eraselora.research.evaluation.datasets import MINIATURE
 from eraselora.research.evaluation.ledger import Ledger
 from eraselora.research.evaluation.plan import Plan, Run
@@ -27,12 +28,12 @@ SHEET, FLAGS = "sheet.png", "flags.txt"
 def run(arguments: Namespace) -> None:
     check_numbers(arguments)
     folder: Path = arguments.output
-    dataset, ledger = with_truth(arguments.cases, arguments.limit), Ledger(folder)
+    dataset, ledger = open_photos(arguments.cases, arguments.limit), Ledger(folder)
     if arguments.cases and folder.resolve() == arguments.cases.resolve():
         raise EraseError(f"{folder} is an input and is never written to; choose another report folder.")
     for read in dataset.cases.values():  # a broken one is named now, not after an hour
         read()
-    plan, title = _plan(arguments, is_toy=dataset.layout == MINIATURE)
+    plan, dataset, title = _prepared(arguments, dataset)
     files.make_folder(folder)
 
     def evaluated(part: Plan) -> Entries:
@@ -68,8 +69,9 @@ def _outcome(entries: Entries, best: str) -> str:
     return outcome + " The draft alone does better still." * beats(entries[DRAFT], entries[best])
 
 
-def _plan(arguments: Namespace, *, is_toy: bool) -> tuple[Plan, str | None]:
-    """With the backbone's title. It is loaded once here, so that a missing one stops the sweep at once."""
+def _prepared(arguments: Namespace, dataset: Dataset) -> tuple[Plan, Dataset, str | None]:
+    """With the backbone's title. The models are let go afterwards, since each evaluation loads its own."""
+    is_toy = dataset.layout == MINIATURE
     defaults: dict[str, Any] = (
         presets.OWN_PICTURE | presets.AS_GIVEN | ({"profile": "miniature"} if is_toy else {})
     )
@@ -81,4 +83,8 @@ def _plan(arguments: Namespace, *, is_toy: bool) -> tuple[Plan, str | None]:
             "A sweep needs a diffusion model; run it on a GPU, name a --backbone, or try `sweep miniature`."
         )
     base = Run(eraser.models, eraser.recipe.changed(guidance=guidance_of(eraser.backbone, eraser.recipe)))
-    return Plan(eraser.profile, base, {}, [], arguments.seed, DINOV2), eraser.backbone_title
+    return (
+        Plan(eraser.profile, base, {}, [], arguments.seed, DINOV2),
+        with_truth(dataset, eraser),
+        eraser.backbone_title,
+    )

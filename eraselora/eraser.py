@@ -36,6 +36,7 @@ from eraselora.values.settings import (
     MINIATURE,
     MINIATURE_SIDE,
     ModelStage,
+    Recipe,
     check_number,
     resolve,
 )
@@ -128,6 +129,12 @@ class Eraser:
     def engine(self, method: str | None = None) -> Engine:
         """What runs for that method, or for the recipe's."""
         return choose_engine(method or self.recipe.method, has_backbone=self.models.backbone is not None)
+
+    def recipe_with(self, changes: Mapping[str, Any]) -> Recipe:
+        """As it will run: with what its method fixes, and choosing nothing if there is no critic."""
+        recipe = self.recipe.changed(**changes)
+        choose_best = recipe.choose_best and bool(self.models.ranker)
+        return recipe.changed(**self.engine(recipe.method).fixed, choose_best=choose_best)
 
     def detect(self, image: Picture | Photo) -> list["Detection"]:
         """The objects that are surely in the photo, the largest first: each name, box and area."""
@@ -235,10 +242,8 @@ class Eraser:
         check_mask(scene.mask)
         if max(scene.mask.shape) > MINIATURE_SIDE:
             self.check_fits_photos()
-        recipe = self.recipe.changed(**changes)
-        engine = self.engine(recipe.method)
-        recipe = recipe.changed(**engine.fixed, choose_best=recipe.choose_best and bool(self.models.ranker))
-        if options.get("adapter") and not engine.adapts_by:
+        recipe = self.recipe_with(changes)
+        if options.get("adapter") and not self.engine(recipe.method).adapts_by:
             raise EraseError(f"The {recipe.method} method takes no adapter; drop one of the two.")
         return Job.of(scene, recipe, int(seed), self, merged=self._merged, **options)
 

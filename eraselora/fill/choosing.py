@@ -10,6 +10,7 @@ from eraselora.imaging.resize import resize_mask, size_of
 from eraselora.values.settings import Recipe
 
 DRAFT = "the draft"
+NOT_SAMPLED = "Thin marks, and gaps in a plain surface, need no diffusion model."
 LEAST_MERIT = 0.3  # for a sample to beat even a bad draft. Nonsense reaches 0.2
 
 

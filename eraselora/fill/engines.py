@@ -39,7 +39,6 @@ class Engine:
 
     def gpu_steps(self, recipe: Recipe, windows: Sequence[tuple[int, int]]) -> float:
         """Its estimated cost for windows of those sizes in the photo, in adaptation steps at 512 px."""
-        recipe = recipe.changed(**self.fixed)
         areas = [(recipe.window_side(size) / 512) ** 2 for size in windows]
         adapting = recipe.steps * recipe.batch * self.trains(recipe) * fmean(areas)  # they take turns
         passes = (recipe.sampling_steps or USUAL_SAMPLING_STEPS) * recipe.start * recipe.samples

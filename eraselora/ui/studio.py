@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar, cast
 
 from eraselora import Adapter, EraseError, Eraser, Progress, Result, Scene
 from eraselora.fill.adapting.reuse import continued
+from eraselora.fill.choosing import NOT_SAMPLED, needs_sampling
 from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.models.apart import Apart
 from eraselora.ui import ON_ZEROGPU, host, zerogpu
@@ -85,6 +86,10 @@ class Studio:
             yield Outcome(result)
             return
         work, (draft,) = yield from self._on_cpu(work, [_run(choices, method="draft")], job)
+        recipe = self.eraser.recipe_with(choices.recipe_changes())
+        if recipe.thin_marks and not any(needs_sampling(fill, recipe) for fill in draft.fills):
+            yield Outcome(replace(draft, notes=[*draft.notes, NOT_SAMPLED]))  # and no quota is spent
+            return
         try:
             work, (sampled,) = yield from self._on_gpu(work, [_run(choices)], job, draft, adapter)
             yield "Choosing the best fill"
@@ -180,17 +185,12 @@ class Studio:
 
     def _slot(self, work: Work, runs: Sequence[Run], draft: Result, adapter: Adapter | None) -> Slot:
         """Whether the adapter serves is known only once the scene is settled."""
-        recipes = []
-        for run in runs:
-            recipe = self.eraser.recipe.changed(**run.changes)
-            usable = (
-                work.settled
-                and work.scene
-                and usable_adapter(adapter, self.eraser.engine(recipe.method), work.scene)
-            )
+        recipes, scene = [], work.scene if work.settled else None
+        for recipe in (self.eraser.recipe_with(run.changes) for run in runs):
+            usable = scene and usable_adapter(adapter, self.eraser.engine(recipe.method), scene)
             recipes.append(continued(recipe, usable) if usable else recipe)
-        windows = [fill.window.size for fill in draft.fills if not fill.hole.thin]
-        return slot_for(recipes, windows or [(1, 1)], analysis=not work.settled)
+        windows = [fill.window.size for fill in draft.fills if needs_sampling(fill, recipes[-1])]
+        return slot_for(recipes, windows or [draft.fills[0].window.size], analysis=not work.settled)
 
     def _gpu_job(
         self,

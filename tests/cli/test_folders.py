@@ -225,7 +225,9 @@ def test_a_photo_with_nothing_to_remove_is_copied_through(marking, capsys):
 
 def test_a_run_ends_with_what_to_check_and_a_page_that_has_the_worst_first(monkeypatch, capsys):
     verdicts = iter([Verdict(0.9), Verdict(0.6), Verdict(0.7, ["It looks <b>odd</b>."])])
-    monkeypatch.setattr("eraselora.eraser.verdicts_on", lambda *given: [next(verdicts)] * len(given[-1]))
+    monkeypatch.setattr(
+        "eraselora.fill.finishing.verdicts_on", lambda *given: [next(verdicts)] * len(given[-1])
+    )
     for _ in range(2):  # the second time, all comes from the records
         main([*COMMAND, "out"])
         *_, check, review = capsys.readouterr().out.splitlines()

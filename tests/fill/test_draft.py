@@ -58,13 +58,13 @@ def test_no_pixel_of_the_target_or_an_excluded_object_reaches_a_model_a_source_o
         watch = eraser.layout.model.vit.embeddings.patch_embeddings.register_forward_pre_hook
         with watch(lambda _, inputs, seen=seen: seen.append(inputs[0])):
             *events, result = eraser.stream(
-                repainted(scene, secret, colour), adapt_layout=True, previews=False
+                repainted(scene, secret, colour), adapt_layout=True, early_stopping=False, previews=False
             )
         fills = [variant.pixels[result.changed & ~secret | scene.mask] for variant in result.variants]
         runs.append((torch.cat(seen), [event.losses for event in events if event.losses], fills))
     (first_inputs, first_losses, first_fills), (inputs, losses, fills) = runs
     assert torch.equal(first_inputs, inputs)
-    assert len(losses) > adaptation.STEPS / 2
+    assert len(losses) == adaptation.STEPS
     assert first_losses == losses
     assert np.array_equal(first_fills, fills)
     first_given, then_given = given[: len(given) // 2], given[len(given) // 2 :]

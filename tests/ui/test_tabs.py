@@ -14,7 +14,7 @@ pytestmark = pytest.mark.browser
 
 @pytest.fixture(scope="module")
 def real_app(tmp_path_factory):
-    with App(tmp_path_factory.mktemp("app"), "app.py", "--profile", "cpu") as app:
+    with App(tmp_path_factory.mktemp("app"), "app.py", "--profile", "cpu", "--no-early-stopping") as app:
         yield app
 
 

@@ -81,6 +81,12 @@ def test_with_the_quota_spent_the_visitor_gets_the_draft(space, connect, ball_fi
     assert not drawn.is_red(np.asarray(Image.open(result)))[np.asarray(Image.open(ball_files[1]))].any()
 
 
+def test_a_thin_mark_costs_no_gpu_call(space, connect, ball_files):
+    Image.fromarray(drawn.block((360, 480), 20, 60, 460, 62)).save(ball_files[1])
+    assert erase(connect(), ball_files).name == "erased.png"
+    assert space.scheduler.calls == []
+
+
 def test_bad_input_costs_no_gpu_call(space, connect, ball_files):
     Image.new("L", (480, 360)).save(ball_files[1])
     with pytest.raises(AppError, match="mask is empty"):

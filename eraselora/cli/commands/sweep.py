@@ -83,8 +83,5 @@ def _prepared(arguments: Namespace, dataset: Dataset) -> tuple[Plan, Dataset, st
             "A sweep needs a diffusion model; run it on a GPU, name a --backbone, or try `sweep miniature`."
         )
     base = Run(eraser.models, eraser.recipe.changed(guidance=guidance_of(eraser.backbone, eraser.recipe)))
-    return (
-        Plan(eraser.profile, base, {}, [], arguments.seed, DINOV2),
-        with_truth(dataset, eraser),
-        eraser.backbone_title,
-    )
+    plan = Plan(eraser.profile, base, {}, [], arguments.seed, DINOV2)
+    return plan, with_truth(dataset, eraser), eraser.backbone_title

@@ -96,8 +96,6 @@ class Supervisor:
                 f"The loss stopped being finite, so the adaptation ended at step {self.steps}; "
                 "try a lower learning rate."
             )
-        if stopping:
-            stopping.keep_best()
 
     @contextmanager
     def pacing(self, *, milestone: bool) -> Iterator[bool]:

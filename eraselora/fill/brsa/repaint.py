@@ -22,7 +22,7 @@ from eraselora.fill.brsa.previews import Previews
 from eraselora.fill.brsa.sampling import Sampler
 from eraselora.fill.brsa.spread import varied
 from eraselora.fill.brsa.windows import encode_window
-from eraselora.fill.choosing import needs_sampling
+from eraselora.fill.choosing import NOT_SAMPLED, needs_sampling
 from eraselora.fill.draft import draft
 from eraselora.fill.draft.reuse import refitted
 from eraselora.fill.job import Filled, Filling, Job
@@ -37,8 +37,7 @@ def brsa(job: Job) -> Filling:
     drafted = yield from draft(replace(job, adapter=None)) if job.draft is None else refitted(job, job.draft)
     best = drafted.ranked[0]
     if not (holes := [fill.hole for fill in best if needs_sampling(fill, job.recipe)]):
-        note = "Thin marks, and gaps in a plain surface, need no diffusion model."
-        return replace(drafted, notes=[*drafted.notes, note])
+        return replace(drafted, notes=[*drafted.notes, NOT_SAMPLED])
     reused = job.adapter or (None if job.recipe.steps else job.merged)
     if reused:
         job = replace(job, tags=job.tags or clean_tags(reused.tags), recipe=continued(job.recipe, reused))
@@ -108,13 +107,15 @@ class Repaint:
             held_out = HeldOut(self.backbone, examples, self.prompt, recipe)
             examples = held_out.training
             stopping = EarlyStopping(lora, recipe.steps, held_out.loss) if held_out.draws else None
-        return self.supervisor.follow(
+        yield from self.supervisor.follow(
             adapt(self.backbone, lora, examples, self.prompt, recipe, generator),
             recipe.steps,
             stopping,
             partial(self.previews.of_adapter, self.prompt, self.sampler.guidance),
             reserve=self._passes(self.sampler, self.sampling_steps),
         )
+        if stopping:
+            stopping.keep_best()
 
     def _passes(self, sampler: Sampler, steps: int) -> int:
         return sum(len(sampler.schedule(window, steps).timesteps) for window in self.windows)

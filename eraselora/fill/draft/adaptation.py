@@ -80,7 +80,9 @@ class Layouts:
         (lora := self._attach(RANK)).randomise(torch.Generator().manual_seed(self.job.seed))
         stopping = EarlyStopping(lora, STEPS, lambda: self._losses(check)["total"].item(), STRENGTH)
         steps = train(lora, score, STEPS, LEARNING_RATE)
-        yield from self.supervisor.follow(steps, STEPS, stopping, self._preview, reserve=VIEWS)
+        checks = stopping if self.job.recipe.early_stopping else None
+        yield from self.supervisor.follow(steps, STEPS, checks, self._preview, reserve=VIEWS)
+        stopping.keep_best()
         before, after = stopping.first_loss, stopping.best_loss
         trained = f"a LoRA was trained for {self.supervisor.steps} steps"
         if not after < before:

@@ -48,9 +48,8 @@ def with_truth(dataset: Dataset, eraser: Eraser) -> Dataset:
     cases = dict(dataset.cases)
     for name, read in dataset.cases.items():
         if (case := read()).truth is None:
-            cases[name] = partial(
-                _painted, read, _shape(_objects(case, eraser), zlib.crc32(ascii(name).encode()))
-            )
+            shape = _shape(_objects(case, eraser), zlib.crc32(ascii(name).encode()))
+            cases[name] = partial(_painted, read, shape)
     return replace(dataset, cases=cases)
 
 

@@ -95,6 +95,11 @@ def test_the_seed_alone_decides_the_result(eraser, scene):
     assert not np.array_equal(eraser.erase(scene, seed=2).pixels, first.pixels)
 
 
+def test_tags_that_were_set_by_hand_reach_the_prompt_as_plain_words(eraser, scene):
+    written = replace(scene, background=["<|Grass|>", "grass", "sky."])
+    assert eraser.erase(written).adapter.tags == ["grass", "sky"]
+
+
 def test_checkpointing_changes_nothing(eraser, scene):
     assert np.array_equal(eraser.erase(scene, checkpointing=True).pixels, eraser.erase(scene).pixels)
 

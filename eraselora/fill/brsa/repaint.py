@@ -39,6 +39,7 @@ def brsa(job: Job) -> Filling:
     if not (holes := [fill.hole for fill in best if needs_sampling(fill, job.recipe)]):
         return replace(drafted, notes=[*drafted.notes, NOT_SAMPLED])
     reused = job.adapter or (None if job.recipe.steps else job.merged)
+    job = replace(job, tags=clean_tags(job.tags))
     if reused:
         job = replace(job, tags=job.tags or clean_tags(reused.tags), recipe=continued(job.recipe, reused))
     repaint = Repaint(job, holes, job.canvas.paste(best, finish=False), Sampler)

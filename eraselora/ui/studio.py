@@ -19,7 +19,7 @@ from eraselora.ui import ON_ZEROGPU, host, zerogpu
 from eraselora.ui.choices import Choices
 from eraselora.ui.host import Host, Run, Unfinished, Work, usable_adapter
 from eraselora.ui.slots import Slot, slot_for
-from eraselora.values.settings import roles
+from eraselora.values.settings import OWN_PICTURE, roles
 
 SKETCH_SIDE = 768
 
@@ -102,7 +102,7 @@ class Studio:
         self, work: Work, choices: Choices, methods: Sequence[str], job: str, adapter: Adapter | None = None
     ) -> Generator[Event | Outcome, None, None]:
         """Several methods, in at most one GPU call. The outcome's result is the last one's best."""
-        runs = [_run(choices, method=name, samples=1, choose_best=False) for name in methods]
+        runs = [_run(choices, method=name, **OWN_PICTURE) for name in methods]
         if not any(self.eraser.engine(name).needs_gpu for name in methods):
             _, results = yield from self._on_cpu(work, runs, job)
             yield Outcome(results[-1], compared=results)

@@ -162,8 +162,10 @@ def check_number(name: str, value: Any, low: float, high: float, kind: type = in
 _SMALL = Models("HuggingFaceTB/SmolVLM-256M-Instruct", DETR, "facebook/sam2.1-hiera-tiny")
 _LARGE = Models(INTERNVL_8B, "IDEA-Research/grounding-dino-base", "facebook/sam2.1-hiera-large", SD35_MEDIUM)
 
-# The paper trains for all of its steps, samples from noise, and keeps that sample.
-PAPERS_WAY: dict[str, Any] = {"early_stopping": False, "start": 1.0, "samples": 1, "choose_best": False}
+# For comparing methods, which the critic's choice among several fills would flatter.
+OWN_PICTURE: dict[str, Any] = {"samples": 1, "choose_best": False}
+# The paper also trains for all of its steps, and samples from noise.
+PAPERS_WAY: dict[str, Any] = OWN_PICTURE | {"early_stopping": False, "start": 1.0}
 
 PROFILES: dict[str, tuple[Models, Recipe]] = {
     "cpu": (_SMALL, Recipe()),

@@ -14,7 +14,7 @@ from eraselora.research.evaluation.datasets import MINIATURE, open_dataset
 from eraselora.research.evaluation.ledger import Ledger
 from eraselora.research.evaluation.plan import Plan, Run, choose_rows, choose_tables
 from eraselora.research.evaluation.report import Report, summarise
-from eraselora.values.settings import DINOV2, MAX_SEED, check_number
+from eraselora.values.settings import DINOV2, MAX_SEED, OWN_PICTURE, check_number
 
 
 def run(arguments: Namespace) -> None:
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
         evaluating.evaluate(plan, dict(share), ledger, judging)
     if state.is_main_process:
         report = summarise(plan, dataset, entries := evaluating.entries_of(plan, dataset, ledger))
-        evaluating.write_report(arguments.output, report, plan, dataset, ledger)
+        evaluating.write_report(arguments.output, report, entries, plan, dataset, ledger)
         print_tables(report, plan, arguments.output)
         evaluating.check_failures(entries)
 
@@ -39,9 +39,7 @@ def check_numbers(arguments: Namespace) -> None:
 
 def _plan(arguments: Namespace, dataset: Dataset) -> Plan:
     chosen, toy = choose_tables(arguments.preset), dataset.layout == MINIATURE
-    defaults: dict[str, Any] = presets.OWN_PICTURE | (
-        {"profile": "paper", **presets.AS_PUBLISHED} if chosen else {}
-    )
+    defaults: dict[str, Any] = OWN_PICTURE | ({"profile": "paper", **presets.AS_PUBLISHED} if chosen else {})
     defaults |= {"profile": "miniature"} if toy else {}
     eraser = Eraser(**defaults | settings_of(arguments))
     has_backbone, methods = eraser.models.backbone is not None, arguments.methods

@@ -20,7 +20,7 @@ from eraselora.research.evaluation.report import Entries, summarise
 from eraselora.research.evaluation.sheet import contact_sheet
 from eraselora.research.evaluation.statistics import LEAST_CASES
 from eraselora.research.evaluation.sweep import DRAFT, FIRST, MEASURES, beats, sweep, swept
-from eraselora.values.settings import DINOV2, as_flags
+from eraselora.values.settings import DINOV2, OWN_PICTURE, as_flags
 
 SHEET, FLAGS = "sheet.png", "flags.txt"
 
@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> None:
     report = summarise(plan, dataset, entries)
     report["best"] = {"row": best, "flags": flags, "outcome": outcome, "started_from": first}
     report["absent"] = {name: why for name, why in report["absent"].items() if name in MEASURES}
-    evaluating.write_report(folder, report, plan, dataset, ledger)
+    evaluating.write_report(folder, report, entries, plan, dataset, ledger)
     files.write_bytes(folder / FLAGS, f"{flags}\n".encode())
     with files.atomic(folder / SHEET) as scratch:
         caption = f"On {title}. The best row is {best}."
@@ -72,9 +72,7 @@ def _outcome(entries: Entries, best: str) -> str:
 def _prepared(arguments: Namespace, dataset: Dataset) -> tuple[Plan, Dataset, str | None]:
     """With the backbone's title. The models are let go afterwards, since each evaluation loads its own."""
     is_toy = dataset.layout == MINIATURE
-    defaults: dict[str, Any] = (
-        presets.OWN_PICTURE | presets.AS_GIVEN | ({"profile": "miniature"} if is_toy else {})
-    )
+    defaults: dict[str, Any] = OWN_PICTURE | presets.AS_GIVEN | ({"profile": "miniature"} if is_toy else {})
     eraser = Eraser(**defaults | settings_of(arguments))
     if not is_toy:
         eraser.check_fits_photos()

@@ -34,8 +34,10 @@ def open_photos(source: Path | None, limit: int | None) -> Dataset:
         photos = {name: example_files(name) for name in EXAMPLES}
     elif source.is_file() and source.suffix.lower() not in (".json", ".csv"):
         photos = {source.name: (source, None)}
-    elif str(source) == MINIATURE or recognise(source).cases:
+    elif str(source) == MINIATURE:
         return open_dataset(source, limit)
+    elif (found := recognise(source)).cases:
+        return sampled(found, limit)
     elif not (photos := {path.name: (path, None) for path in pictures_in(source)}):
         raise EraseError(f"There are no photos or cases in {source}; name a folder that has some.")
     numbers = range(1, 1 + math.ceil(LEAST_HOLES / len(photos)))

@@ -47,8 +47,9 @@ def entries_of(plan: Plan, dataset: Dataset, ledger: Ledger) -> Entries:
     return {row: {case: ledger.read(row, case) for case in dataset.cases} for row in plan.rows}
 
 
-def write_report(folder: Path, report: Report, plan: Plan, dataset: Dataset, ledger: Ledger) -> None:
-    entries = entries_of(plan, dataset, ledger)
+def write_report(
+    folder: Path, report: Report, entries: Entries, plan: Plan, dataset: Dataset, ledger: Ledger
+) -> None:
     html = page.render(report, plan, dataset, entries, Results(plan, ledger))
     for name, text in zip(
         REPORT_FILES, (json.dumps(report, indent=2), per_case_csv(entries), html), strict=True

@@ -6,8 +6,6 @@ from typing import Any
 from eraselora.values.settings import PAPERS_WAY, SD15
 
 DINOV3 = "facebook/dinov3-vitl16-pretrain-lvd1689m"  # the paper does not say which size
-# The critic's choice among several fills would flatter the method.
-OWN_PICTURE: dict[str, Any] = {"samples": 1, "choose_best": False}
 AS_GIVEN: dict[str, Any] = {"complete": False, "shadows": False}  # the mask
 AS_PUBLISHED = PAPERS_WAY | AS_GIVEN
 

@@ -33,10 +33,10 @@ def contact_sheet(rows: Mapping[str, Dataset], ledger: Ledger, caption: str) -> 
         "truth": [
             Tile(None if case.truth is None else _close_up(case.truth, case)) for case in cases.values()
         ],
-    } | {
-        row: [_result(ledger, row, name, case) for name, case in _first_cases(dataset).items()]
-        for row, dataset in rows.items()
     }
+    for method, dataset in rows.items():
+        own = cases if dataset is first else _first_cases(dataset)
+        tiles[method] = [_result(ledger, method, name, case) for name, case in own.items()]
     font, pitch = ImageFont.load_default(15), side + GAP
     margin, caption = 12 + round(max(map(font.getlength, tiles))), f"{caption} A black frame marks a ghost."
     width = max(margin + pitch * len(cases), 12 + round(font.getlength(caption)))

@@ -62,9 +62,8 @@ def _backbone_gb(recipe: Recipe) -> tuple[float, float]:
     drawn = draw(backbone, example.latent, recipe, torch.Generator())
     with fresh_lora(backbone, recipe.rank, checkpointing=recipe.checkpointing) as lora:
         step = _peak_gb(lambda: step_losses(backbone, example, prompt, recipe, *drawn)["total"].backward())
-        optimiser = (
-            8.5 * lora.weights.nbytes / 1e9
-        )  # itself, a gradient, two moments, the layers, and four spares
+        # The weights themselves, a gradient, two moments, the layers, and four spares.
+        optimiser = 8.5 * lora.weights.nbytes / 1e9
     return weights, optimiser + max(step, _peak_gb(lambda: backbone.pipeline.vae.decode(example.latent)))
 
 

@@ -27,7 +27,7 @@ from eraselora.imaging.resize import size_of
 from eraselora.models.inpainters import Inpainter, Unavailable, load_inpainter
 from eraselora.result import Result
 from eraselora.values.errors import EraseError
-from eraselora.values.plans import Plan, plan_for
+from eraselora.values.plans import CardPlan, plan_for
 from eraselora.values.progress import Progress
 from eraselora.values.scene import Mask, Photo, Pixels, Scene, union
 from eraselora.values.settings import (
@@ -290,7 +290,9 @@ def source_files(*inputs: object) -> tuple[Path, ...]:
     return tuple(Path(name).resolve() for name in names if isinstance(name, str | os.PathLike) and name)
 
 
-def _fit_to_card(profile: str | None, device: str | None, memory: float | None) -> tuple[str, Plan | None]:
+def _fit_to_card(
+    profile: str | None, device: str | None, memory: float | None
+) -> tuple[str, CardPlan | None]:
     from eraselora.models.loading import find_gpu
 
     if memory is not None:

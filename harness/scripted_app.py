@@ -54,14 +54,14 @@ class Says(Reasoner):
     def __init__(self, *background, fragile=False):
         self.background, self.fragile, self.calls = list(background), fragile, 0
 
-    def describe(self, evidence, *, retry):
+    def describe(self, query, *, retry):
         self.calls += 1
-        if self.fragile and tuple(evidence.photo[0, 0]) == CRASHES:
+        if self.fragile and tuple(query.photo[0, 0]) == CRASHES:
             raise RuntimeError("a crash in the worker")
         return Tags(["ball"], [], self.background)
 
-    def name_surfaces(self, evidence, surfaces):
-        return ["sky" if evidence.photo[surface][:, 2].mean() > 150 else "lawn" for surface in surfaces]
+    def name_surfaces(self, query, surfaces):
+        return ["sky" if query.photo[surface][:, 2].mean() > 150 else "lawn" for surface in surfaces]
 
 
 def light_analyst():

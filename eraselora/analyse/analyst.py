@@ -9,7 +9,7 @@ from eraselora.analyse.kinds import kind, kinds
 from eraselora.analyse.locators.base import Found, Locator
 from eraselora.analyse.look_alikes import find_look_alikes
 from eraselora.analyse.partition import Partition, border_of, is_behind, is_target, partition
-from eraselora.analyse.reasoners.base import BadReply, Evidence, Guess, Reasoner
+from eraselora.analyse.reasoners.base import BadReply, Guess, Query, Reasoner
 from eraselora.analyse.selection import Selector
 from eraselora.analyse.shadows import find_shadows
 from eraselora.analyse.surfaces import around, by_colour, find_surfaces
@@ -28,7 +28,7 @@ class Analyst:
     reasoner: Reasoner
     locator: Locator
     names: dict[str, str]  # of the models, by role
-    _surveys: Memo[tuple[list[Instance], Evidence]] = field(init=False, default_factory=lambda: Memo(4))
+    _surveys: Memo[tuple[list[Instance], Query]] = field(init=False, default_factory=lambda: Memo(4))
 
     def prepare(self, photo: Photo) -> None:
         """Do the work that needs no mask, while a person is still painting one."""
@@ -42,8 +42,8 @@ class Analyst:
         target, found = resize_mask(mask, size_of(small)), self.locator.survey(small)
         sure = [each for each in found if each.confidence >= self.locator.trusted]
         others = clean_tags(each.tag for each in sure if not is_target(each, target))
-        evidence = Evidence(small, target, guess_targets(target, found), others)
-        tags, notes = self._describe(evidence, earlier)
+        query = Query(small, target, guess_targets(target, found), others)
+        tags, notes = self._describe(query, earlier)
         # The target's own tag is searched for too: its other instances are what grows back.
         found += self.locator.find(small, clean_tags([*tags.target, *tags.non_targets]), tags.background)
         found += _missed(earlier.excluded, found) if earlier else []
@@ -57,7 +57,7 @@ class Analyst:
         parts = partition(small, target, tags, found, self.locator.trusted)
         objects = union([np.zeros_like(target), *(instance.mask for instance in parts.instances)])
         shadows = find_shadows(small, bodies | completion, objects)
-        surfaces = self._surfaces(evidence, ~(target | completion | objects), tags, parts)
+        surfaces = self._surfaces(query, ~(target | completion | objects), tags, parts)
         unplaced = set(tags.background) - {each.tag for each in surfaces}
         surfaces += [each for each in earlier.surfaces if each.tag in unplaced] if earlier else []
         background = clean_tags([*tags.background, *(each.tag for each in surfaces)])
@@ -75,19 +75,19 @@ class Analyst:
             models=dict(self.names),
             surfaces=surfaces,
             doubtful_shadow=shadows.doubtful,
-            transcript=evidence.transcript,
+            transcript=query.transcript,
         )
 
-    def _describe(self, evidence: Evidence, earlier: Scene | None) -> tuple[Tags, list[str]]:
+    def _describe(self, query: Query, earlier: Scene | None) -> tuple[Tags, list[str]]:
         for retry in (False, True):
             try:
-                return self.reasoner.describe(evidence, retry=retry), []
+                return self.reasoner.describe(query, retry=retry), []
             except BadReply as error:
                 failure = f"The reasoner failed twice ({error})"
         if earlier:
             tags = Tags(earlier.target, earlier.non_targets, earlier.background)
             return tags, [f"{failure}, so the first breakdown's names stand."]
-        detected = clean_tags(guess.label or "" for guess in evidence.guesses)
+        detected = clean_tags(guess.label or "" for guess in query.guesses)
         return Tags(detected), [f"{failure}; you can type the background tags."]
 
     def _nameless_look_alikes(self, photo: Pixels, mask: Mask, sure: list[Found]) -> list[Found]:
@@ -103,9 +103,9 @@ class Analyst:
         own_border = border_of(largest)
         return [each for each in found if not is_behind(each, own_border)]
 
-    def _surfaces(self, evidence: Evidence, clean: Mask, tags: Tags, parts: Partition) -> list[Instance]:
+    def _surfaces(self, query: Query, clean: Mask, tags: Tags, parts: Partition) -> list[Instance]:
         """Where each background tag lies. If the reasoner gave none, they are the surveyed surfaces."""
-        photo, hole, surfaces = evidence.photo, evidence.mask, list(parts.behind)
+        photo, hole, surfaces = query.photo, query.mask, list(parts.behind)
         if tags.background:
             unplaced = [
                 tag for tag in tags.background if kind(tag) not in kinds(each.tag for each in surfaces)
@@ -114,17 +114,17 @@ class Analyst:
         else:
             rest = clean & ~union([hole, *(each.mask for each in surfaces)])
             surveyed, asked = self._survey_surfaces(photo)
-            evidence.transcript.extend(asked.transcript)
+            query.transcript.extend(asked.transcript)
             for each in around(hole, surveyed, rest):
                 is_named = each.tag and kind(each.tag) not in parts.own
                 surfaces.append(each if is_named else Instance(by_colour(photo, each.mask), each.mask))
         return [Instance(each.tag, each.mask & clean) for each in surfaces if kind(each.tag) not in parts.own]
 
-    def _survey_surfaces(self, photo: Pixels) -> tuple[list[Instance], Evidence]:
+    def _survey_surfaces(self, photo: Pixels) -> tuple[list[Instance], Query]:
         """Those between the detected objects, and what the reasoner was asked. It needs no mask."""
 
-        def survey() -> tuple[list[Instance], Evidence]:
-            asked = Evidence(photo, np.zeros(photo.shape[:2], bool), [], [])
+        def survey() -> tuple[list[Instance], Query]:
+            asked = Query(photo, np.zeros(photo.shape[:2], bool), [], [])
             sure = (
                 each.mask for each in self.locator.survey(photo) if each.confidence >= self.locator.trusted
             )

@@ -31,10 +31,10 @@ PREVIEW_SIDE = 768
 
 @dataclass(frozen=True, eq=False)
 class Fill:
-    """New content for a hole: the whole `window` around it, at any resolution."""
+    """New content for a hole. `pixels` show `box`, the part of the photo around it, at any resolution."""
 
     hole: Hole
-    window: Box
+    box: Box
     pixels: Pixels
     origin: str = ""  # how it was made, in words
 
@@ -174,19 +174,19 @@ class Canvas:
         """The photo with its holes filled. `finish` matches each fill's tone and grain to the photo."""
         pasted = self.photo.copy()
         for fill in fills:
-            hole, box = fill.hole, fill.hole.box.inside(fill.window)
+            hole, box = fill.hole, fill.hole.box.inside(fill.box)
             if finish and hole.thin:
                 window, whole = (
-                    self.cut(hole, fill.window, fill.window.size),
-                    resize(fill.pixels, fill.window.size),
+                    self.cut(hole, fill.box, fill.box.size),
+                    resize(fill.pixels, fill.box.size),
                 )
                 content = with_grain(window, whole, hole.thickness)[box.slices]
             elif finish:
-                small = resize(fill.pixels, min(size_of(fill.pixels), fill.window.size))
-                window = self.cut(hole, fill.window, size_of(small))
-                content = finished(window, small, self.photo[fill.window.slices], box)
+                small = resize(fill.pixels, min(size_of(fill.pixels), fill.box.size))
+                window = self.cut(hole, fill.box, size_of(small))
+                content = finished(window, small, self.photo[fill.box.slices], box)
             else:
-                content = resize(fill.pixels, fill.window.size)[box.slices]
+                content = resize(fill.pixels, fill.box.size)[box.slices]
             opacity, photo = hole.opacity / np.float32(255), pasted[hole.box.slices]
             photo[:] = cv2.blendLinear(content, photo, opacity, 1 - opacity)
         if self.turn is not None:
@@ -208,7 +208,7 @@ class Canvas:
         preview = Image.fromarray(self._small)
         scale = preview.width / self.size[0], preview.height / self.size[1]
         for fill in fills:
-            box, window = fill.hole.box.scaled(*scale), fill.window.scaled(*scale)
+            box, window = fill.hole.box.scaled(*scale), fill.box.scaled(*scale)
             content = Image.fromarray(resize(fill.pixels, window.size)).crop(box.inside(window))
             preview.paste(content, box[:2], Image.fromarray(resize(fill.hole.opacity, box.size)))
         return Image.fromarray(self.turned_back(np.asarray(preview)))

@@ -18,7 +18,7 @@ def needs_sampling(drafted: Fill, recipe: Recipe) -> bool:
     """Nothing beats a smooth fill of a plain surface, but the critic would take it for fog."""
     if drafted.hole.thin or not recipe.choose_best:
         return not drafted.hole.thin
-    hole = resize_mask(drafted.hole.within(drafted.window), size_of(drafted.pixels))
+    hole = resize_mask(drafted.hole.within(drafted.box), size_of(drafted.pixels))
     return not is_plain(drafted.pixels, hole)
 
 

@@ -72,7 +72,7 @@ class Judge:
         """Each as it would look in the photo."""
         if new := [fill for fill in fills if fill not in self._judged]:
             inside = self._close_up.judged[..., None]
-            contents = (reframed(each.pixels, each.window, self._close_up.box, (SIDE, SIDE)) for each in new)
+            contents = (reframed(each.pixels, each.box, self._close_up.box, (SIDE, SIDE)) for each in new)
             pasted = [np.where(inside, content, self._before) for content in contents]
             for fill, features in zip(new, self._critic.features(pasted), strict=True):
                 self._judged[fill] = self._judgement(features, self._copied(fill))
@@ -111,7 +111,7 @@ class Judge:
     def _copied(self, fill: Fill) -> PatchValues:
         """1 for each patch that repeats a distinct detail of the photo."""
         source, hole, originals = self._sources
-        places = originals.copies_in(reframed(fill.pixels, fill.window, source, hole.shape[::-1]), hole)
+        places = originals.copies_in(reframed(fill.pixels, fill.box, source, hole.shape[::-1]), hole)
         places = places / hole.shape[::-1] * source.size + source[:2]
         box, grid = self._close_up.box, self._critic.grid
         counts, _ = np.histogramdd(places, grid, [(box.left, box.right), (box.top, box.bottom)])

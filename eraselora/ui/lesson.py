@@ -8,7 +8,7 @@ from PIL import Image
 
 from eraselora import Progress, Result
 from eraselora.imaging.overlays import breakdown
-from eraselora.research.miniature.cases import Case, draw_case
+from eraselora.research.miniature.cases import DrawnCase, draw_case
 from eraselora.research.miniature.live import LiveMiniature
 from eraselora.research.miniature.world import SIZE
 from eraselora.ui import fragments
@@ -69,7 +69,7 @@ class Lesson:
                 yield picture | {status: monitor.status(event), charts: monitor.charts()}
 
 
-def _verdict(case: Case, result: Result) -> str:
+def _verdict(case: DrawnCase, result: Result) -> str:
     return "an animal grew back" if case.has_ghost(result.pixels) else "the gap is clean"
 
 

@@ -189,8 +189,8 @@ class Studio:
         for recipe in (self.eraser.recipe_with(run.changes) for run in runs):
             usable = scene and usable_adapter(adapter, self.eraser.engine(recipe.method), scene)
             recipes.append(continued(recipe, usable) if usable else recipe)
-        windows = [fill.window.size for fill in draft.fills if needs_sampling(fill, recipes[-1])]
-        return slot_for(recipes, windows or [draft.fills[0].window.size], analysis=not work.settled)
+        windows = [fill.box.size for fill in draft.fills if needs_sampling(fill, recipes[-1])]
+        return slot_for(recipes, windows or [draft.fills[0].box.size], analysis=not work.settled)
 
     def _gpu_job(
         self,

@@ -17,7 +17,7 @@ CLEARLY = 0.4  # of the error where the camera alone would have put it; a match 
 
 
 @dataclass(frozen=True, eq=False)
-class Breakdown:
+class TrackedScene:
     """`shifts` says how far each non-target is from where it was in `grey`, the analysed frame."""
 
     scene: Scene
@@ -28,12 +28,12 @@ class Breakdown:
     moving: set[int] = field(default_factory=set)  # shared by all its frames, so the first ones learn it too
 
     @classmethod
-    def of(cls, eraser: Eraser, pixels: Pixels, mask: Mask) -> "Breakdown":
+    def of(cls, eraser: Eraser, pixels: Pixels, mask: Mask) -> "TrackedScene":
         scene, grey = eraser.analyse_marked(Photo(pixels), mask), small_grey(pixels)
         masks = [resize_mask(each.mask, size_of(grey)) for each in scene.excluded]
         return cls(scene, grey, masks, [np.zeros(2)] * len(masks))
 
-    def next(self, pixels: Pixels, motion: np.ndarray) -> "Breakdown":
+    def next(self, pixels: Pixels, motion: np.ndarray) -> "TrackedScene":
         """For the next frame of the shot. `motion` takes that one's coordinates to this one's."""
         grey, shifts = small_grey(pixels), []
         scale = np.diag([*np.divide(size_of(grey), size_of(pixels)), 1])

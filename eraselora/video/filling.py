@@ -17,7 +17,7 @@ from eraselora.imaging.resize import proxy, resize_mask, size_of
 from eraselora.imaging.shapes import area, grow
 from eraselora.values.scene import Mask, Photo, Pixels
 from eraselora.video.borrowing import Source, borrow
-from eraselora.video.breakdown import ANALYSE_EVERY, Breakdown
+from eraselora.video.breakdown import ANALYSE_EVERY, TrackedScene
 from eraselora.video.motion import camera_motion
 
 MAX_REACH = 48  # frames to look ahead, and back
@@ -33,7 +33,7 @@ class _Held:
     hole: Mask
     shot: int
     pose: np.ndarray  # from this frame's coordinates to those of its shot's first
-    breakdown: Breakdown | None
+    breakdown: TrackedScene | None
     result: Pixels | None = None
 
     def warp_to(self, other: "_Held") -> np.ndarray:
@@ -43,7 +43,6 @@ class _Held:
 class Filler:
     def __init__(self, eraser: Eraser, seed: int) -> None:
         self.eraser, self.seed = eraser, seed
-        self.adaptations = 0
         self._adapted: tuple[_Held, Adapter | None] | None = None
         self._models: dict[str, str] = {}
 
@@ -82,7 +81,7 @@ class Filler:
                 shot, pose = previous.shot, previous.pose @ motion
                 breakdown = previous.breakdown and previous.breakdown.next(frame.pixels, motion)
         if mask.any() and (breakdown is None or breakdown.age >= ANALYSE_EVERY):
-            breakdown = Breakdown.of(self.eraser, frame.pixels, mask)
+            breakdown = TrackedScene.of(self.eraser, frame.pixels, mask)
             self._models |= breakdown.scene.models
         if breakdown is None:
             return _Held(frame, mask, mask, shot, pose, None)
@@ -135,7 +134,6 @@ class Filler:
         result = self.eraser.erase(scene, self.seed, adapter=adapter, samples=1)
         if adapter is None:
             self._adapted, self._models = (held, result.adapter), result.models
-            self.adaptations += result.adapter is not None
         return result.pixels
 
 

@@ -14,7 +14,7 @@ from eraselora import EraseError, Eraser
 from eraselora.analyse.locators.detr import Detector
 from eraselora.analyse.locators.grounding_dino import GroundingDino, tag_scores
 from eraselora.analyse.locators.seg4diff import Seg4Diff
-from eraselora.analyse.reasoners.base import Evidence, Guess
+from eraselora.analyse.reasoners.base import Guess, Query
 from eraselora.analyse.reasoners.local_chat import LocalChat
 from eraselora.analyse.reasoners.marine import GROUNDING, Marine
 from eraselora.formats.photos.masks import read_mask
@@ -128,7 +128,7 @@ def test_marine_guides_the_real_small_models():
     analyst, photo = Eraser("cpu", marine=True).analyst, read_photo(ASSETS / "examples/tower.jpg").rgb
     mask = read_mask(ASSETS / "examples/tower.png", photo)
     assert analyst.names["reasoner"].endswith("with MARINE")
-    assert analyst.reasoner.describe(Evidence(photo, mask, [Guess(mask)], []), retry=False).target
+    assert analyst.reasoner.describe(Query(photo, mask, [Guess(mask)], []), retry=False).target
     with pytest.raises(EraseError, match="needs a local"):
         _ = Eraser("paper", marine=True).analyst
 
@@ -137,7 +137,7 @@ def test_marine_guides_the_real_small_models():
 def test_smolvlm_names_the_surfaces_that_it_is_sure_of_from_a_sample_of_their_patches(real_eraser):
     photo = read_photo(ASSETS / "examples/meadow.jpg").rgb
     sky, crown = drawn.block(photo.shape, 0, 0, 220, 220), drawn.block(photo.shape, 260, 70, 520, 230)
-    names = real_eraser.analyst.reasoner.name_surfaces(Evidence(photo, sky, [], []), [sky, crown])
+    names = real_eraser.analyst.reasoner.name_surfaces(Query(photo, sky, [], []), [sky, crown])
     assert (names[0] in ("sky", ""), names[1]) == (True, "trees")
 
 

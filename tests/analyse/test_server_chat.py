@@ -12,7 +12,7 @@ from eraselora import EraseError, Eraser, save_scene
 from eraselora.analyse.analyst import Analyst
 from eraselora.analyse.reasoners.json_reasoner import JsonReasoner, Reply
 from eraselora.analyse.reasoners.server_chat import KEY_VARIABLE, RETRIES, ServerChat
-from eraselora.research.evaluation.judge import Judge
+from eraselora.research.evaluation.judge import ChatJudge
 from eraselora.values.settings import PROFILES
 from harness import drawn
 from harness.scripted_app import RedThings
@@ -85,7 +85,7 @@ def test_a_model_that_refuses_temperature_and_max_tokens_is_asked_without_them(s
 def test_the_judges_verdict_is_validated(scene):
     replies = ['{"removed": true, "score": 80}', '{"removed": false, "score": 800}']
     with ChatServer(*((reply, "stop") for reply in replies)) as server:
-        judge, photo = Judge(ServerChat("judge", server.address)), scene.photo.rgb
+        judge, photo = ChatJudge(ServerChat("judge", server.address)), scene.photo.rgb
         assert judge(photo, photo, scene.mask) == {"gpt_success": 100, "gpt_score": 80}
         with pytest.raises(EraseError, match="no verdict"):
             judge(photo, photo, scene.mask)

@@ -10,7 +10,7 @@ from PIL import ImageColor
 
 from eraselora import EraseError, Result
 from eraselora.fill.brsa import losses
-from eraselora.fill.brsa.adaptation import Example, adapt, draw, step_losses
+from eraselora.fill.brsa.adaptation import LatentExample, adapt, draw, step_losses
 from eraselora.fill.brsa.lora import fresh_lora
 from eraselora.imaging.overlays import TAG_COLOURS
 from eraselora.values.scene import Photo
@@ -135,7 +135,7 @@ def test_previews_and_samples_owe_nothing_to_the_object(eraser, scene):
 def example(eraser):
     labels = torch.full((8, 8), 2)
     labels[2:4, 2:4], labels[5:7, 5:8] = 0, 1
-    return Example(eraser.backbone.encode(drawn.meadow((64, 64))), labels)
+    return LatentExample(eraser.backbone.encode(drawn.meadow((64, 64))), labels)
 
 
 def test_adaptation_draws_the_backbones_own_levels_up_to_where_sampling_starts(eraser, example):

@@ -16,7 +16,7 @@ from eraselora.compose.windows import Window
 from eraselora.fill.adapting.loop import train
 from eraselora.fill.draft import VARIANTS, adaptation
 from eraselora.fill.draft.gaps import find_gaps
-from eraselora.fill.draft.layout import Frame
+from eraselora.fill.draft.layout import LayoutCrop
 from eraselora.fill.draft.sharpeners import SHARPENERS
 from eraselora.imaging.labelling import choose_labels
 from eraselora.models.loading import quick_precision
@@ -76,20 +76,20 @@ def test_no_pixel_of_the_target_or_an_excluded_object_reaches_a_model_a_source_o
 def test_only_tokens_of_visible_background_enter_the_encoder(eraser, scene):
     scene.instances.append(Instance("ball", drawn.disc(scene.mask.shape, 22, 45, 10)))
     model, (gap,) = eraser.layout, find_gaps(Canvas.of(scene, eraser.recipe))
-    frame = Frame.around_hole(gap.window, model.side)
-    encoded = model.encode(frame, model.views(frame, 4))
-    assert (frame.window.labels == 1).any()
+    crop = LayoutCrop.around_hole(gap.window, model.side)
+    encoded = model.encode(crop, model.views(crop, 4))
+    assert (crop.window.labels == 1).any()
     for view, shown in zip(encoded.views, encoded.order[:, : encoded.states.shape[1] - 1], strict=True):
-        clean = view.of(frame.window.clean.astype(np.float32)).reshape(8, 8, 8, 8).mean(axis=(1, 3))
+        clean = view.of(crop.window.clean.astype(np.float32)).reshape(8, 8, 8, 8).mean(axis=(1, 3))
         assert clean.ravel()[shown].min() > 0.9
 
 
 def test_our_encoder_and_decoder_calls_give_what_the_models_own_forward_does(eraser, scene, monkeypatch):
     model, (gap,) = eraser.layout, find_gaps(Canvas.of(scene, eraser.recipe))
-    frame = Frame.around_hole(gap.window, model.side)
-    encoded = model.encode(frame, model.views(frame, 2))
+    crop = LayoutCrop.around_hole(gap.window, model.side)
+    encoded = model.encode(crop, model.views(crop, 2))
     monkeypatch.setattr(model.model.config, "mask_ratio", 1 - (encoded.states.shape[1] - 0.5) / 64)
-    pixels = model.normalised(frame.window, encoded.views)
+    pixels = model.normalised(crop.window, encoded.views)
     with quick_precision(model.model.device):
         theirs = model.model(pixels, noise=encoded.order.argsort().float())
     torch.testing.assert_close(

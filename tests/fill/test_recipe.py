@@ -110,7 +110,7 @@ def test_held_out_background_is_never_learnt_from(eraser):
     backbone, labels = eraser.backbone, torch.full((16, 16), 2)
     labels[6:9, 6:9], labels[:4, :4] = 0, 1
     example, prompt = (
-        adaptation.Example(backbone.encode(drawn.meadow((128, 128))), labels),
+        adaptation.LatentExample(backbone.encode(drawn.meadow((128, 128))), labels),
         backbone.prompt(["sky"]),
     )
     held_out = HeldOut(backbone, [example], prompt, eraser.recipe)

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from eraselora import EraseError
-from eraselora.fill.brsa.adaptation import Example
+from eraselora.fill.brsa.adaptation import LatentExample
 from eraselora.fill.brsa.sampling import Sampler
-from eraselora.fill.brsa.windows import Window
+from eraselora.fill.brsa.windows import LatentWindow
 from eraselora.fill.engines import ENGINES
 from eraselora.fill.rivals import AttentiveEraser, DesignEdit
 from eraselora.models.backbones import load_backbone
@@ -32,7 +32,7 @@ def window(backbone):
     labels[:2, 2:4], labels[2:, 6:] = 0, 1
     latent = backbone.encode(drawn.balls((32, 64)).photo.rgb)
     noise = torch.randn(latent.shape, generator=torch.Generator().manual_seed(0))
-    return Window(None, None, Example(latent, labels), latent, noise)
+    return LatentWindow(None, None, LatentExample(latent, labels), latent, noise)
 
 
 def make(rival, backbone, **changes):

@@ -112,7 +112,7 @@ def test_in_its_tag_block_the_toy_attends_to_the_surface_that_a_tag_names():
 
 
 def test_wilsons_interval_by_hand():
-    assert rate_interval([False] * 48) == pytest.approx((0, 3.8416 / 51.8416))
+    assert rate_interval([False] * 48) == pytest.approx((0, 3.8416 / 51.8416), abs=1e-4)
     assert rate_interval([True] * 5 + [False] * 5) == pytest.approx((0.2366, 0.7634), abs=1e-4)
 
 

@@ -1,6 +1,7 @@
 import tracemalloc
 from dataclasses import replace
 from fractions import Fraction
+from unittest.mock import Mock
 
 import av
 import cv2
@@ -10,6 +11,7 @@ from PIL import Image, ImageSequence
 
 from eraselora import EraseError, erase_video
 from eraselora.cli import main
+from eraselora.fill.brsa import repaint
 from eraselora.formats.clips import Frame, read_frames
 from eraselora.imaging.shapes import grow, overlap, share
 from eraselora.video import filling
@@ -46,20 +48,26 @@ def eraser():
     return scripted_app.studio().eraser
 
 
+@pytest.fixture
+def trainings(monkeypatch):
+    monkeypatch.setattr(repaint, "adapt", spy := Mock(wraps=repaint.adapt))
+    return spy
+
+
 @pytest.mark.parametrize("pan", [0, 3])
-def test_the_true_background_is_taken_from_other_frames(eraser, pan):
+def test_the_true_background_is_taken_from_other_frames(eraser, pan, trainings):
     frames, filler = list(shot(10, pan)), Filler(eraser, 0)
     for result, (_, mask, truth) in zip(filler.fill(each[:2] for each in frames), frames, strict=True):
         assert np.abs(result.pixels.astype(int) - truth)[mask].mean() < 3
-    assert filler.adaptations == 0
+    assert trainings.call_count == 0
 
 
-def test_what_no_frame_shows_is_invented_once_and_holds_still(eraser):
+def test_what_no_frame_shows_is_invented_once_and_holds_still(eraser, trainings):
     frames, filler = list(shot(6, walk=0)), Filler(eraser, 0)
     results = [result.pixels.astype(int)[frames[0][1]] for result in filler.fill(each[:2] for each in frames)]
     assert not drawn.is_red(results[0]).any()
     assert np.abs(np.diff(results, axis=0)).mean() < 1
-    assert filler.adaptations == 1
+    assert trainings.call_count == 1
 
 
 def test_the_adapter_is_reused_within_a_shot_and_trained_again_after_a_cut(eraser, monkeypatch):

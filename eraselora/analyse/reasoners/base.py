@@ -47,7 +47,7 @@ class Guess:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Query:
     photo: Pixels
     mask: Mask
     guesses: list[Guess]
@@ -61,9 +61,9 @@ class Evidence:
 
 class Reasoner(ABC):
     @abstractmethod
-    def describe(self, evidence: Evidence, *, retry: bool) -> Tags:
+    def describe(self, query: Query, *, retry: bool) -> Tags:
         """Raises BadReply. A retry asks differently, since decoding is greedy."""
 
-    def name_surfaces(self, evidence: Evidence, surfaces: Sequence[Mask]) -> list[str]:
+    def name_surfaces(self, query: Query, surfaces: Sequence[Mask]) -> list[str]:
         """Asked when `describe` named no background. An empty name says "not sure"."""
         return [""] * len(surfaces)

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, BeforeValidator
 
-from eraselora.analyse.reasoners.base import BadReply, Chat, Evidence, Reasoner, parse_json
+from eraselora.analyse.reasoners.base import BadReply, Chat, Query, Reasoner, parse_json
 from eraselora.imaging.shapes import ring
 from eraselora.values.scene import Mask, Pixels
 from eraselora.values.tags import MAX_BACKGROUNDS, Tags, clean_tags, read_tags
@@ -46,12 +46,12 @@ class Reply(BaseModel):
 class JsonReasoner(Reasoner):
     chat: Chat
 
-    def describe(self, evidence: Evidence, *, retry: bool) -> Tags:
-        labels = clean_tags([*(guess.label or "" for guess in evidence.guesses), *evidence.others])
+    def describe(self, query: Query, *, retry: bool) -> Tags:
+        labels = clean_tags([*(guess.label or "" for guess in query.guesses), *query.others])
         question = QUESTION.format(hint=HINT.format(labels=", ".join(labels)) if labels else "")
-        pictures = [evidence.photo, outlined(evidence.photo, evidence.mask)]
+        pictures = [query.photo, outlined(query.photo, query.mask)]
         question += RETRY * retry
-        return parse_reply(evidence.noted(question, self.chat.ask(pictures, question, MAX_TOKENS, Reply)))
+        return parse_reply(query.noted(question, self.chat.ask(pictures, question, MAX_TOKENS, Reply)))
 
 
 def outlined(photo: Pixels, mask: Mask) -> Pixels:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eraselora.analyse.kinds import kind, kinds
-from eraselora.analyse.reasoners.base import Chat, Evidence, Guess, Reasoner
+from eraselora.analyse.reasoners.base import Chat, Guess, Query, Reasoner
 from eraselora.analyse.reasoners.regions import RegionReader
 from eraselora.analyse.surfaces import crop_of
 from eraselora.imaging.resize import size_of
@@ -42,33 +42,33 @@ class NounReasoner(Reasoner):
     chat: Chat
     regions: RegionReader | None = None  # answers for every surface from one look at the photo
 
-    def describe(self, evidence: Evidence, *, retry: bool) -> Tags:
-        names = (guess.label or self._name(evidence, guess) for guess in evidence.guesses)
-        return Tags(clean_tags(names), evidence.others)
+    def describe(self, query: Query, *, retry: bool) -> Tags:
+        names = (guess.label or self._name(query, guess) for guess in query.guesses)
+        return Tags(clean_tags(names), query.others)
 
-    def name_surfaces(self, evidence: Evidence, surfaces: Sequence[Mask]) -> list[str]:
-        names = self._ask_about(evidence, surfaces)
+    def name_surfaces(self, query: Query, surfaces: Sequence[Mask]) -> list[str]:
+        names = self._ask_about(query, surfaces)
         return [name if _may_be(name, each) else "" for name, each in zip(names, surfaces, strict=True)]
 
-    def _ask_about(self, evidence: Evidence, surfaces: Sequence[Mask]) -> list[str]:
+    def _ask_about(self, query: Query, surfaces: Sequence[Mask]) -> list[str]:
         if self.regions:
-            names = self.regions.choose(evidence.photo, surfaces, SURFACE, SURFACES)
-            return [evidence.noted(SURFACE, name) for name in names]
-        answers = (kind(self._noun(evidence, crop_of(evidence.photo, each), SURFACE)) for each in surfaces)
+            names = self.regions.choose(query.photo, surfaces, SURFACE, SURFACES)
+            return [query.noted(SURFACE, name) for name in names]
+        answers = (kind(self._noun(query, crop_of(query.photo, each), SURFACE)) for each in surfaces)
         return [next((words[0] for words in SURFACES if answer in kinds(words)), "") for answer in answers]
 
-    def _name(self, evidence: Evidence, guess: Guess) -> str:
+    def _name(self, query: Query, guess: Guess) -> str:
         if thin_pieces(guess.mask).any():  # the model would name what lies around it
             return ""
         box = Box.around(guess.mask)
         # Square, because the model stretches whatever it is given to a square.
-        square = box.squared(max(32, max(box.size) * 6 // 5), size_of(evidence.photo))
-        name = self._noun(evidence, evidence.photo[square.slices], OBJECT)
+        square = box.squared(max(32, max(box.size) * 6 // 5), size_of(query.photo))
+        name = self._noun(query, query.photo[square.slices], OBJECT)
         return "" if kind(name) in _SURROUNDINGS else name
 
-    def _noun(self, evidence: Evidence, crop: Pixels, question: str) -> str:
+    def _noun(self, query: Query, crop: Pixels, question: str) -> str:
         """The model's answer, or "" if that is not a name."""
-        reply = evidence.noted(question, self.chat.ask([crop], question, MAX_TOKENS))
+        reply = query.noted(question, self.chat.ask([crop], question, MAX_TOKENS))
         words = (answer := clean_tag(reply.partition(".")[0])).split()
         return "" if len(words) > 3 or _EMPTY_WORDS.intersection(words) or kind(answer) in _VAGUE else answer
 

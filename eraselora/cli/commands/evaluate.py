@@ -52,12 +52,12 @@ def _plan(arguments: Namespace, dataset: Dataset) -> Plan:
     return Plan(eraser.profile, base, rows, chosen, arguments.seed, features, arguments.judge)
 
 
-def _judge(arguments: Namespace) -> judge.Judge | None:
+def _judge(arguments: Namespace) -> judge.ChatJudge | None:
     if bool(arguments.judge) != bool(arguments.judge_server):
         raise EraseError("A judge needs both --judge MODEL and --judge-server URL.")
     if not arguments.judge:
         return None
-    return judge.Judge(ServerChat(arguments.judge, arguments.judge_server, judge.KEY_VARIABLE))
+    return judge.ChatJudge(ServerChat(arguments.judge, arguments.judge_server, judge.KEY_VARIABLE))
 
 
 def _check_output(arguments: Namespace, plan: Plan, ledger: Ledger) -> None:

@@ -20,7 +20,7 @@ from eraselora.values.settings import Recipe
 
 
 @dataclass(frozen=True)
-class Example:
+class LatentExample:
     """One window: its latent (1, C, H, W) and its labels (H, W)."""
 
     latent: Tensor
@@ -31,7 +31,7 @@ class Example:
 def adapt(
     backbone: Backbone,
     lora: Lora,
-    examples: Sequence[Example],
+    examples: Sequence[LatentExample],
     prompt: Prompt,
     recipe: Recipe,
     generator: torch.Generator,
@@ -76,7 +76,12 @@ def draw(
 
 
 def step_losses(
-    backbone: Backbone, example: Example, prompt: Prompt, recipe: Recipe, timestep: Tensor, noise: Tensor
+    backbone: Backbone,
+    example: LatentExample,
+    prompt: Prompt,
+    recipe: Recipe,
+    timestep: Tensor,
+    noise: Tensor,
 ) -> dict[str, Tensor]:
     """Noise the latent, estimate the clean one in one pass, and score it by equations 2 to 5."""
     latent, labels, noising = example.latent, example.labels, backbone.noising

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from eraselora.fill.adapting.stopping import sector_numbers
-from eraselora.fill.brsa.adaptation import Example, draw, step_losses
+from eraselora.fill.brsa.adaptation import LatentExample, draw, step_losses
 from eraselora.models.backbones.base import Backbone, Prompt
 from eraselora.values.scene import Region
 from eraselora.values.settings import Recipe
@@ -20,7 +20,7 @@ class HeldOut:
     """`training` has the examples without it. It is the same for every seed, so a training can be resumed."""
 
     def __init__(
-        self, backbone: Backbone, examples: Sequence[Example], prompt: Prompt, recipe: Recipe
+        self, backbone: Backbone, examples: Sequence[LatentExample], prompt: Prompt, recipe: Recipe
     ) -> None:
         self._backbone, self._prompt, self._recipe = backbone, prompt, recipe.changed(puzzle_weight=0)
         self.training, checked = [], []
@@ -28,7 +28,7 @@ class HeldOut:
             self.training.append(replace(example, unscored=(held := _held(example.labels))))
             checked += [replace(example, unscored=~held)] if held.any() else []
         count, generator = max(LEAST_DRAWS, len(checked)), torch.Generator().manual_seed(0)
-        self.draws: list[tuple[Example, Tensor, Tensor]] = []
+        self.draws: list[tuple[LatentExample, Tensor, Tensor]] = []
         for number, example in enumerate((checked * count)[:count]):
             timesteps, noise = draw(backbone, example.latent, recipe.changed(batch=64), generator)
             self.draws.append((example, timesteps.quantile((number + 0.5) / count)[None], noise[:1].clone()))

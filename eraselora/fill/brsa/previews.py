@@ -11,7 +11,7 @@ from torch import Tensor
 from eraselora.compose.canvas import Canvas, Fill
 from eraselora.fill.adapting.loop import Preview
 from eraselora.fill.brsa.losses import normalise_maps
-from eraselora.fill.brsa.windows import Window
+from eraselora.fill.brsa.windows import LatentWindow
 from eraselora.imaging.overlays import puzzle
 from eraselora.imaging.resize import fitted, resize, size_of
 from eraselora.models.backbones.base import Backbone, Prompt
@@ -23,7 +23,7 @@ TAG_MAP_SIDE = 256
 
 
 class Previews:
-    def __init__(self, backbone: Backbone, canvas: Canvas, windows: Sequence[Window]) -> None:
+    def __init__(self, backbone: Backbone, canvas: Canvas, windows: Sequence[LatentWindow]) -> None:
         self.backbone, self.canvas, self.windows = backbone, canvas, windows
 
     def fills(self, latents: Sequence[Tensor], origin: str = "") -> list[Fill]:

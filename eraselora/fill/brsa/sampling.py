@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from eraselora.fill.brsa.adaptation import guidance_of
-from eraselora.fill.brsa.windows import Window
+from eraselora.fill.brsa.windows import LatentWindow
 from eraselora.models.backbones.base import Backbone, Prompt
 from eraselora.models.backbones.noising import Schedule
 from eraselora.values.settings import Recipe
@@ -25,19 +25,19 @@ class Sampler:
     def guidance(self) -> float:
         return guidance_of(self.backbone, self.recipe)
 
-    def schedule(self, window: Window, steps: int) -> Schedule:
+    def schedule(self, window: LatentWindow, steps: int) -> Schedule:
         return self.backbone.noising.schedule(steps, self.recipe.start, self.backbone.tokens(window.draft))
 
-    def noise(self, window: Window, schedule: Schedule) -> Tensor:
+    def noise(self, window: LatentWindow, schedule: Schedule) -> Tensor:
         return window.noise
 
-    def predict(self, window: Window, noisy: Tensor, timestep: Tensor, progress: float) -> Tensor:
+    def predict(self, window: LatentWindow, noisy: Tensor, timestep: Tensor, progress: float) -> Tensor:
         """`progress` is the share of this run's steps that are done."""
         if not self.prompt.tags:  # both halves of the guidance would be the same
             return self.backbone.predict(noisy, timestep, self.prompt.inputs, self.guidance)
         return self.backbone.predict_guided(noisy, timestep, self.prompt, self.guidance)
 
-    def run(self, window: Window, schedule: Schedule, generator: torch.Generator) -> Iterator[Tensor]:
+    def run(self, window: LatentWindow, schedule: Schedule, generator: torch.Generator) -> Iterator[Tensor]:
         def predict(noisy: Tensor, timestep: Tensor, progress: float) -> Tensor:
             return self.predict(window, noisy, timestep, progress)
 

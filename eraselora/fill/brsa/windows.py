@@ -7,7 +7,7 @@ from torch import Tensor
 
 from eraselora.compose.canvas import Canvas
 from eraselora.compose.holes import Hole
-from eraselora.fill.brsa.adaptation import Example
+from eraselora.fill.brsa.adaptation import LatentExample
 from eraselora.fill.draft import painted_over
 from eraselora.imaging.resize import resize, resize_labels
 from eraselora.imaging.shapes import Box
@@ -17,10 +17,10 @@ from eraselora.values.settings import Recipe
 
 
 @dataclass(frozen=True)
-class Window:
+class LatentWindow:
     hole: Hole
     box: Box
-    example: Example
+    example: LatentExample
     draft: Tensor  # the latent with the target filled in
     noise: Tensor
 
@@ -32,13 +32,13 @@ class Window:
     def foreground(self) -> Tensor:
         return self.example.labels != Region.BACKGROUND
 
-    def with_new_noise(self, generator: torch.Generator) -> "Window":
+    def with_new_noise(self, generator: torch.Generator) -> "LatentWindow":
         return replace(self, noise=torch.randn(self.noise.shape, generator=generator).to(self.noise.device))
 
 
 def encode_window(
     backbone: Backbone, canvas: Canvas, hole: Hole, draft: Pixels, recipe: Recipe, generator: torch.Generator
-) -> Window:
+) -> LatentWindow:
     box = canvas.window(hole, min(recipe.window, backbone.native_side))
     width, height = backbone.working_size(box.size, recipe.window_side(box.size))
     labels = resize_labels(canvas.labels[box.slices], (width, height))
@@ -52,6 +52,6 @@ def encode_window(
     if recipe.start == 1 or not recipe.train_on_draft:
         latent = backbone.encode(resize(canvas.photo[box.slices], (width, height)))
     cells = resize_labels(labels, (width // backbone.cell, height // backbone.cell))
-    example = Example(latent, torch.tensor(cells, device=latent.device))
+    example = LatentExample(latent, torch.tensor(cells, device=latent.device))
     noise = torch.randn(latent.shape, generator=generator).to(latent.device)
-    return Window(hole, box, example, draft_latent, noise)
+    return LatentWindow(hole, box, example, draft_latent, noise)

@@ -17,7 +17,7 @@ from eraselora.fill.adapting.losses import reconstruction_loss
 from eraselora.fill.adapting.reuse import training_of
 from eraselora.fill.adapting.stopping import EarlyStopping, sector_numbers
 from eraselora.fill.draft.gaps import Gap
-from eraselora.fill.draft.layout import VIEWS, Encoded, Frame, LayoutModel, View
+from eraselora.fill.draft.layout import VIEWS, Encoded, LayoutCrop, LayoutModel, View
 from eraselora.fill.job import Job
 from eraselora.formats.adapter import Adapter
 from eraselora.imaging.shapes import ring
@@ -33,7 +33,7 @@ CHECKED_VIEWS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class LayoutExample:
     """Views with some clean background hidden. In `labels`, only that part still counts as clean."""
 
     encoded: Encoded
@@ -62,21 +62,21 @@ class Layouts:
         if not self.job.recipe.adapt_layout:
             return "no LoRA was trained"
         largest = max(self._gaps, key=lambda gap: gap.share)
-        frame = Frame.around_hole(largest.window, self.model.side)
+        crop = LayoutCrop.around_hole(largest.window, self.model.side)
         random = np.random.default_rng(self.job.seed)
-        sectors = _sectors(frame, COLLAR * self.model.token, random.random())
+        sectors = _sectors(crop, COLLAR * self.model.token, random.random())
         if len(sectors) < 2:
             return "no LoRA was trained, since too little clean background borders the hole"
         held_out, *rest = (sectors[index] for index in random.permutation(len(sectors)))
 
         def score(step: int) -> Scored:
             left, top = random.integers(-self.model.token, self.model.token, 2).tolist()
-            (centred,) = self.model.views(frame, 1)
+            (centred,) = self.model.views(crop, 1)
             view = View(centred.left + left, centred.top + top, centred.side, mirrored=step % 2 == 1)
             hidden = union(random.permutation(rest)[:SECTORS_HIDDEN])
-            return lora.score(self._losses, self._example(frame, [view], hidden))
+            return lora.score(self._losses, self._example(crop, [view], hidden))
 
-        check = self._example(frame, self.model.views(frame, CHECKED_VIEWS), held_out)
+        check = self._example(crop, self.model.views(crop, CHECKED_VIEWS), held_out)
         (lora := self._attach(RANK)).randomise(torch.Generator().manual_seed(self.job.seed))
         stopping = EarlyStopping(lora, STEPS, lambda: self._losses(check)["total"].item(), STRENGTH)
         steps = train(lora, score, STEPS, LEARNING_RATE)
@@ -102,15 +102,15 @@ class Layouts:
         wrap(self.decoder, partial(inject_adapter_in_model, model=self.decoder), rank, LAYERS)
         return Lora(self.decoder, "decoder")
 
-    def _example(self, frame: Frame, views: Sequence[View], hidden: Mask) -> Example:
-        labels = np.where(hidden, frame.window.labels, Region.TARGET).astype(np.uint8)
-        return Example(
-            self.model.encode(frame, views, hidden),
-            self.model.normalised(frame.window, views),
+    def _example(self, crop: LayoutCrop, views: Sequence[View], hidden: Mask) -> LayoutExample:
+        labels = np.where(hidden, crop.window.labels, Region.TARGET).astype(np.uint8)
+        return LayoutExample(
+            self.model.encode(crop, views, hidden),
+            self.model.normalised(crop.window, views),
             torch.tensor(np.stack([view.of(labels) for view in views]), device=self.model.model.device),
         )
 
-    def _losses(self, example: Example) -> dict[str, Tensor]:
+    def _losses(self, example: LayoutExample) -> dict[str, Tensor]:
         guess = self.model.decode(example.encoded, self.decoder)
         error = reconstruction_loss(guess, example.truth, example.labels).mean()
         return {"recon": error, "total": error}
@@ -119,8 +119,8 @@ class Layouts:
         return self.job.canvas.preview([gap.fill(self.of(gap)) for gap in self._gaps]), {}, None
 
 
-def _sectors(frame: Frame, width: float, turn: float) -> list[Mask]:
+def _sectors(crop: LayoutCrop, width: float, turn: float) -> list[Mask]:
     """The clean band around the hole, in slices."""
-    hole = frame.window.hole
-    numbers, band = sector_numbers(hole, SECTORS, turn), ring(hole, width) & frame.window.clean
+    hole = crop.window.hole
+    numbers, band = sector_numbers(hole, SECTORS, turn), ring(hole, width) & crop.window.clean
     return [sector for number in range(SECTORS) if (sector := band & (numbers == number)).any()]

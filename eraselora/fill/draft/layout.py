@@ -21,7 +21,7 @@ from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
 
 VIEWS = 2  # four fill no better
-ZOOM = 1.5  # a frame's side over the geometric mean of its hole's
+ZOOM = 1.5  # a crop's side over the geometric mean of its hole's
 LEAST_ZOOM = 1.25  # over the longer of them
 MOST_HIDDEN = 0.08  # of a token that enters the encoder; that part is painted over smoothly
 SHOWN = 0.29  # of the tokens: about what the model was trained on, and more gains nothing
@@ -29,7 +29,7 @@ SHOWN = 0.29  # of the tokens: about what the model was trained on, and more gai
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A square of a frame, which may reach past it. Several, shifted and mirrored, hide the tokens' grid."""
+    """A square of a crop, which may reach past it. Several, shifted and mirrored, hide the tokens' grid."""
 
     left: int
     top: int
@@ -49,7 +49,7 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class LayoutCrop:
     """The `box` of a window that the model looks at, at the model's scale."""
 
     box: Box
@@ -85,13 +85,13 @@ class LayoutModel:
         self._mean, self._deviation = 255 * np.array([processor.image_mean, processor.image_std], np.float32)
 
     def lay_out(self, window: Window, views: int, decoder: nn.Module | None = None) -> Pixels:
-        frame = Frame.around_hole(window, self.side)
+        crop = LayoutCrop.around_hole(window, self.side)
         return self.paint(
-            window, frame, self.encode(frame, self.views(frame, views)), decoder or self.model.decoder
+            window, crop, self.encode(crop, self.views(crop, views)), decoder or self.model.decoder
         )
 
-    def views(self, frame: Frame, count: int) -> list[View]:
-        left, top = ((length - self.side) // 2 for length in size_of(frame.window.labels))
+    def views(self, crop: LayoutCrop, count: int) -> list[View]:
+        left, top = ((length - self.side) // 2 for length in size_of(crop.window.labels))
         shifts = [self.token * (2 * step + 1 - count) // (2 * count) for step in range(count)]
         return [
             View(left + shifts[step], top + shifts[-step], self.side, mirrored=step % 2 == 1)
@@ -99,9 +99,9 @@ class LayoutModel:
         ]
 
     @torch.no_grad()
-    def encode(self, frame: Frame, views: Sequence[View], hidden: Mask | None = None) -> Encoded:
-        """Only visible tokens enter. `hidden` withholds more of the frame than its hole."""
-        window, vit = frame.window, self.model.vit
+    def encode(self, crop: LayoutCrop, views: Sequence[View], hidden: Mask | None = None) -> Encoded:
+        """Only visible tokens enter. `hidden` withholds more of the crop than its hole."""
+        window, vit = crop.window, self.model.vit
         hidden = window.hole if hidden is None else window.hole | hidden
         ranks = np.stack([self._rank(window, view, hidden) for view in views])
         count = min(round(SHOWN * ranks.shape[1]), *np.isfinite(ranks).sum(axis=1))
@@ -127,7 +127,7 @@ class LayoutModel:
         return torch.tensor(stacked, device=self.model.device).permute(0, 3, 1, 2)
 
     @torch.no_grad()
-    def paint(self, window: Window, frame: Frame, encoded: Encoded, decoder: nn.Module) -> Pixels:
+    def paint(self, window: Window, crop: LayoutCrop, encoded: Encoded, decoder: nn.Module) -> Pixels:
         """The mean of the views, bent to meet the photo at the hole's edge."""
         shown = encoded.states.shape[1] - 1
         if not shown:
@@ -135,21 +135,19 @@ class LayoutModel:
         pictures = self.decode(encoded, decoder).permute(0, 2, 3, 1).cpu().numpy()
         # The model was never trained to repeat a token that it is shown.
         guessed = (encoded.order.argsort(dim=1) >= shown).float().cpu().numpy()
-        size, total = size_of(frame.window.labels), np.zeros((*frame.window.labels.shape, 4), np.float32)
+        size, total = size_of(crop.window.labels), np.zeros((*crop.window.labels.shape, 4), np.float32)
         for view, picture, tokens in zip(encoded.views, pictures, guessed, strict=True):
             grid = tokens.reshape(self.side // self.token, -1)
             weight = grid.repeat(self.token, 0).repeat(self.token, 1)[..., None]
             total += view.back(np.dstack([picture * self._deviation + self._mean, weight]) * weight, size)
         covered = total[..., 3] > 0
         guess = spread(total[..., :3] / np.maximum(total[..., 3:], 1), covered)
-        rim = ring(frame.window.hole, 3) & frame.window.visible & covered
-        guess += spread(blur_within(frame.window.pixels - guess, rim, 2), rim)
+        rim = ring(crop.window.hole, 3) & crop.window.visible & covered
+        guess += spread(blur_within(crop.window.pixels - guess, rim, 2), rim)
         whole = window.pixels.astype(np.float32)
         # Among coins it expects a coin. But background runs in from the edge, and an object stands alone.
-        guess = levelled(
-            np.where(frame.window.hole[..., None], guess, frame.window.pixels), frame.window.hole
-        )
-        whole[frame.box.slices] = resize(guess, frame.box.size)
+        guess = levelled(np.where(crop.window.hole[..., None], guess, crop.window.pixels), crop.window.hole)
+        whole[crop.box.slices] = resize(guess, crop.box.size)
         return window.filled(whole)
 
     def _rank(self, window: Window, view: View, hidden: Mask) -> np.ndarray:

@@ -98,7 +98,7 @@ class Search:
         return window.mended(self._in_window(self._fills[0])).with_hole(bad)
 
     def _in_window(self, fill: Fill) -> Pixels:
-        return reframed(fill.pixels, fill.window, self.gap.box, size_of(self.gap.window.labels))
+        return reframed(fill.pixels, fill.box, self.gap.box, size_of(self.gap.window.labels))
 
     def _beats_leader(self, fill: Fill, by: float) -> bool:
         return self._merit(fill) > self._merit(self._fills[0]) + by

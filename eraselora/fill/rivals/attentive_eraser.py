@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from eraselora.fill.brsa.sampling import Sampler
-from eraselora.fill.brsa.windows import Window
+from eraselora.fill.brsa.windows import LatentWindow
 from eraselora.models.backbones.attention import Attended, intercept
 from eraselora.models.backbones.noising import Schedule
 
@@ -20,19 +20,19 @@ class AttentiveEraser(Sampler):
     suppression: float = 0.3  # on the logits of the hole's queries, so that look-alikes do not stand out
     suppressed_share: float = 0.25  # of the steps that run
 
-    def schedule(self, window: Window, steps: int) -> Schedule:
+    def schedule(self, window: LatentWindow, steps: int) -> Schedule:
         whole = super().schedule(window, steps)
         skipped = int(steps * (1 - self.strength) + 1e-6)
         return type(whole)(whole.scheduler, (float(whole.timesteps[skipped]) + 0.01) / 1000)
 
-    def predict(self, window: Window, noisy: Tensor, timestep: Tensor, progress: float) -> Tensor:
+    def predict(self, window: LatentWindow, noisy: Tensor, timestep: Tensor, progress: float) -> Tensor:
         plain = super().predict(window, noisy, timestep, progress)
         layers = self.backbone.self_attention(decoder_only=True)
         with intercept(layers, lambda layer: self.redirected(layer, window, progress)):
             blinded = super().predict(window, noisy, timestep, progress)
         return plain + (self.recipe.rival_guidance or self.redirection) * (blinded - plain)
 
-    def redirected(self, layer: Attended, window: Window, progress: float) -> Attended:
+    def redirected(self, layer: Attended, window: LatentWindow, progress: float) -> Attended:
         query, key, bias = layer
         hidden = self.backbone.token_mask(window.foreground, key.shape[2])
         blocking = (BLOCKED * hidden).to(key.dtype).view(1, 1, 1, -1)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from eraselora.fill.brsa.sampling import Sampler
-from eraselora.fill.brsa.windows import Window
+from eraselora.fill.brsa.windows import LatentWindow
 from eraselora.models.backbones.attention import Attended, intercept
 from eraselora.models.backbones.noising import Schedule
 
@@ -18,7 +18,7 @@ class DesignEdit(Sampler):
     inversion: bool = True
 
     @torch.no_grad()
-    def noise(self, window: Window, schedule: Schedule) -> Tensor:
+    def noise(self, window: LatentWindow, schedule: Schedule) -> Tensor:
         """For each step, the noise that puts the photo on its inverted path, which is its reconstruction."""
         if not self.inversion:
             return window.noise
@@ -33,7 +33,7 @@ class DesignEdit(Sampler):
             noises.append((state - signal) / scale)
         return torch.cat([state, *noises[-2::-1]])  # a run starts from its first noise as it is
 
-    def predict(self, window: Window, noisy: Tensor, timestep: Tensor, progress: float) -> Tensor:
+    def predict(self, window: LatentWindow, noisy: Tensor, timestep: Tensor, progress: float) -> Tensor:
         plain = super().predict(window, noisy, timestep, progress)
         if not 0 < progress < self.masked_share:
             return plain
@@ -41,6 +41,6 @@ class DesignEdit(Sampler):
             masked = super().predict(window, noisy, timestep, progress)
         return plain + (self.recipe.rival_guidance or self.amplification) * (masked - plain)
 
-    def masked(self, layer: Attended, window: Window) -> Attended:
+    def masked(self, layer: Attended, window: LatentWindow) -> Attended:
         hidden = self.backbone.token_mask(window.foreground, layer.key.shape[2])
         return layer._replace(key=layer.key.masked_fill(hidden[:, None], 0))

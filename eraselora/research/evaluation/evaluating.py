@@ -13,7 +13,7 @@ from eraselora.formats import files
 from eraselora.models.loading import choose_device
 from eraselora.research.evaluation import page
 from eraselora.research.evaluation.case import Dataset
-from eraselora.research.evaluation.judge import Judge
+from eraselora.research.evaluation.judge import ChatJudge
 from eraselora.research.evaluation.ledger import Ledger
 from eraselora.research.evaluation.marking import Results, score_rows
 from eraselora.research.evaluation.plan import Plan
@@ -27,7 +27,7 @@ MOST_WORKERS = 8
 CASES_A_WORKER = 4  # at least, since each takes seconds to start
 
 
-def evaluate(plan: Plan, cases: Cases, ledger: Ledger, judge: Judge | None = None) -> None:
+def evaluate(plan: Plan, cases: Cases, ledger: Ledger, judge: ChatJudge | None = None) -> None:
     """Make and score whatever the ledger lacks."""
     gc.collect()  # an earlier evaluation's models may still hold the GPU
     scorer = Scorer(plan.features, choose_device(plan.features or "", plan.base.models.device), judge)

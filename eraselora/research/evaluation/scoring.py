@@ -9,7 +9,7 @@ import torch
 from eraselora.research.evaluation import fidelity
 from eraselora.research.evaluation.case import Case
 from eraselora.research.evaluation.ghosts import Ghosts
-from eraselora.research.evaluation.judge import Judge
+from eraselora.research.evaluation.judge import ChatJudge
 from eraselora.research.evaluation.similarity import Similarity, background_preservation
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Pixels
@@ -19,7 +19,7 @@ Model = TypeVar("Model")
 
 
 class Scorer:
-    def __init__(self, features: str | None, device: torch.device, judge: Judge | None = None) -> None:
+    def __init__(self, features: str | None, device: torch.device, judge: ChatJudge | None = None) -> None:
         """Without `features`, it leaves out their figures and LPIPS, so that nothing need be downloaded."""
         self.features, self.device, self.judge = features, device, judge
 

@@ -19,7 +19,7 @@ from eraselora.values.scene import Pixels
 COLUMNS, GAP, FOOTER = 8, 4, 26
 
 
-class Tile(NamedTuple):
+class SheetTile(NamedTuple):
     picture: Image.Image | None  # None if it failed
     ghost: bool = False
 
@@ -29,9 +29,9 @@ def contact_sheet(rows: Mapping[str, Dataset], ledger: Ledger, caption: str) -> 
     first = next(iter(rows.values()))
     side, cases = 128 if first.layout == MINIATURE else 256, _first_cases(first)
     tiles = {
-        "to erase": [Tile(_marked(case)) for case in cases.values()],
+        "to erase": [SheetTile(_marked(case)) for case in cases.values()],
         "truth": [
-            Tile(None if case.truth is None else _close_up(case.truth, case)) for case in cases.values()
+            SheetTile(None if case.truth is None else _close_up(case.truth, case)) for case in cases.values()
         ],
     }
     for method, dataset in rows.items():
@@ -71,11 +71,11 @@ def _marked(case: Case) -> Image.Image:
     return _close_up(outlined(case.photo.rgb, case.mask, COLOURS["target"]), case)
 
 
-def _result(ledger: Ledger, row: str, name: str, case: Case) -> Tile:
+def _result(ledger: Ledger, row: str, name: str, case: Case) -> SheetTile:
     if (entry := ledger.read(row, name)).error:
-        return Tile(None)
+        return SheetTile(None)
     pixels = read_photo(ledger.picture(row, name)).rgb
-    return Tile(_close_up(pixels, case), bool(entry.scores.get("ghost_rate")))
+    return SheetTile(_close_up(pixels, case), bool(entry.scores.get("ghost_rate")))
 
 
 def _close_up(pixels: Pixels, case: Case) -> Image.Image:

@@ -1,20 +1,17 @@
 """95% intervals."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import stats
 
-Z = 1.96
 LEAST_CASES = 5  # with fewer, a bootstrap interval means nothing
 
 
 def rate_interval(outcomes: Sequence[bool]) -> tuple[float, float]:
     """Wilson's interval, which stays honest at rates of 0 and 1."""
-    count, hits = len(outcomes), sum(outcomes)
-    centre = (hits + Z**2 / 2) / (count + Z**2)
-    radius = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
-    return max(0, centre - radius), min(1, centre + radius)
+    low, high = stats.binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def is_clear(interval: Sequence[float], cases: int) -> bool:
@@ -24,6 +21,9 @@ def is_clear(interval: Sequence[float], cases: int) -> bool:
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float]:
     """A seeded percentile bootstrap."""
-    means = np.random.default_rng(0).choice(values, (4000, len(values))).mean(axis=1)
-    low, high = np.percentile(means, [2.5, 97.5])
+    if len(values) == 1:  # scipy wants two
+        return values[0], values[0]
+    low, high = stats.bootstrap(
+        [values], np.mean, n_resamples=4000, method="percentile", rng=0
+    ).confidence_interval
     return float(low), float(high)

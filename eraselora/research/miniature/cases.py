@@ -18,7 +18,7 @@ GHOST_AREA = 0.2  # of the erased animal's
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class DrawnCase:
     """A scene with its true tags and labels. `truth` is the photo without the target."""
 
     scene: Scene
@@ -40,7 +40,7 @@ class Case:
         )
         return area(distances.min(axis=(0, 2, 3)) > FOREIGN_DISTANCE) >= GHOST_AREA * area(self.target)
 
-    def panned(self, pixels: int) -> "Case":
+    def panned(self, pixels: int) -> "DrawnCase":
         """A later frame of the same scene, after the camera has turned to the right."""
 
         def moved(array: np.ndarray) -> np.ndarray:
@@ -53,10 +53,10 @@ class Case:
             mask=moved(self.scene.mask),
             instances=instances,
         )
-        return Case(scene, moved(self.truth), moved(self.empty), moved(self.target))
+        return DrawnCase(scene, moved(self.truth), moved(self.empty), moved(self.target))
 
 
-def draw_case(number: int) -> Case:
+def draw_case(number: int) -> DrawnCase:
     rng = np.random.default_rng([CASE_STREAM, number])
     while len((drawing := world.draw(rng)).animals) < LEAST_ANIMALS:
         pass
@@ -73,4 +73,4 @@ def draw_case(number: int) -> Case:
         instances=[Instance(drawing.species, animal) for animal in others],
         models={"labels": "the drawing's own"},
     )
-    return Case(scene, np.where(mask[..., None], drawing.empty, drawing.image), drawing.empty, target)
+    return DrawnCase(scene, np.where(mask[..., None], drawing.empty, drawing.image), drawing.empty, target)

@@ -17,7 +17,7 @@ from eraselora.fill.brsa.lora import fresh_lora
 from eraselora.models.backbones.sd3 import SD3
 from eraselora.research.speed.operations import META
 from eraselora.research.speed.random_sd3 import BLOCKS, random_example, random_pipeline, random_prompt
-from eraselora.values.plans import Plan
+from eraselora.values.plans import CardPlan
 from eraselora.values.settings import INTERNVL_2B, INTERNVL_8B, Recipe, resolve
 
 # The Qwen2.5 inside each: width, inner width, heads, and heads of keys.
@@ -27,7 +27,7 @@ SMALL_MODELS_GB = 4 * (0.233 + 0.224 + 0.112 + 0.022)
 ANALYSIS_WORK_GB = 1.5  # an allowance for their activations and the reasoner's, not a count
 
 
-def plan_gigabytes(plan: Plan) -> dict[str, float]:
+def plan_gigabytes(plan: CardPlan) -> dict[str, float]:
     """What the card holds at the peak of each stage."""
     models, recipe = resolve("gpu", **plan.changes)
     reasoner, (backbone, work) = _reasoner_gb(models.reasoner), _backbone_gb(recipe)

@@ -17,7 +17,7 @@ from torch.nn import functional as F
 
 from eraselora.fill.adapting.losses import reconstruction_loss
 from eraselora.fill.brsa import losses
-from eraselora.fill.brsa.adaptation import Example
+from eraselora.fill.brsa.adaptation import LatentExample
 from eraselora.fill.brsa.lora import PROJECTIONS
 from eraselora.models.backbones.base import Prompt
 from eraselora.models.backbones.folded_padding import joint_heads, joint_outputs
@@ -43,7 +43,7 @@ class _KeepsProbabilities:
 
 class PlainLoop:
     def __init__(
-        self, transformer: SD3Transformer2DModel, example: Example, prompt: Prompt, recipe: Recipe
+        self, transformer: SD3Transformer2DModel, example: LatentExample, prompt: Prompt, recipe: Recipe
     ) -> None:
         self.transformer, self.example, self.prompt, self.recipe = transformer, example, prompt, recipe
         self._reader = _KeepsProbabilities()
@@ -89,7 +89,7 @@ class PlainLoop:
 
 @contextmanager
 def plain_loop(
-    transformer: SD3Transformer2DModel, example: Example, prompt: Prompt, recipe: Recipe
+    transformer: SD3Transformer2DModel, example: LatentExample, prompt: Prompt, recipe: Recipe
 ) -> Iterator[PlainLoop]:
     transformer.requires_grad_(False)
     transformer.add_adapter(LoraConfig(r=recipe.rank, lora_alpha=recipe.rank, target_modules=PROJECTIONS))

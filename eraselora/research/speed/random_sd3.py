@@ -9,7 +9,7 @@ from diffusers import (
 )
 from transformers import CLIPTextConfig, CLIPTextModelWithProjection
 
-from eraselora.fill.brsa.adaptation import Example
+from eraselora.fill.brsa.adaptation import LatentExample
 from eraselora.models.backbones.base import Prompt
 from eraselora.research.miniature.model import word_tokenizer
 from eraselora.values.scene import Region
@@ -59,13 +59,13 @@ def random_pipeline(blocks: int, device: torch.device, dtype: torch.dtype) -> St
     return StableDiffusion3Pipeline(torch.nn.Module.to(transformer, device, dtype), scheduler, vae, *encoders)
 
 
-def random_example(side: int, device: torch.device) -> Example:
+def random_example(side: int, device: torch.device) -> LatentExample:
     cells = side // 8
     labels = torch.full((cells, cells), Region.BACKGROUND.value)
     labels[: cells // 4, : cells // 4] = Region.NON_TARGET
     labels[cells // 3 : 2 * cells // 3, cells // 3 : 2 * cells // 3] = Region.TARGET
     latent = torch.randn(1, 16, cells, cells, generator=torch.Generator().manual_seed(0))
-    return Example(latent.to(device), labels.to(device))
+    return LatentExample(latent.to(device), labels.to(device))
 
 
 def random_prompt(transformer: SD3Transformer2DModel, padding: int) -> Prompt:

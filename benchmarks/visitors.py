@@ -1,90 +1,141 @@
-"""python -m benchmarks.visitors: a long day for the app, on loopback.
+"""python -m benchmarks.visitors: how long one visitor waits because of the others.
 
-It drives the tests' app: the real editor's requests and the real miniature on the real ZeroGPU worker,
-with a finder of red things in place of BFE's models. Each visitor's photo has its own colour in a corner.
+It runs the app with the `cpu` profile's real models, and sends the editor's own requests. Each photo is an
+example, enlarged, with grain of its own, so that no model has seen it before.
 """
 
 import argparse
-import gc
 import io
-import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
-import psutil
 from PIL import Image
 
-from harness import drawn
-from harness.servers import App, Scheduler
+from eraselora.imaging.shapes import innermost
+from eraselora.values.examples import EXAMPLES, example_files
+from harness.servers import App
 from harness.tabs import Tab
 
-SHAPE = 3000, 4000
-CANCEL_EVERY = 7
-WARM_UP = 0.2  # of the visitors: by then the caches, which are bounded, are full
+BUSY_VISITORS, CLICKING_VISITORS, CLOSED_TABS = 10, 20, 3
 
 
-def visit(app: App, number: int, meadow: np.ndarray, ball: np.ndarray) -> str:
-    """How it ended: "own", "cancelled", "told" with a sentence, or "wrong"."""
-    gc.collect()  # httpx keeps each visitor's files in a cycle
-    photo, mark = meadow.copy(), (0, 20 * (number % 12), 9 * (number // 12 % 28))
-    photo[ball], photo[:64, :64] = drawn.RED, mark
-    Image.fromarray(photo).save(path := app.folder / f"{number}.jpg", quality=90)
-    (tab := Tab(app.address)).upload(path, app.folder / "mask.png")
-    path.unlink()
-    if number % CANCEL_EVERY == 0:
-        tab.act("erase")
-        tab.act("cancel")
-        return "cancelled"
-    view = tab.erase()
-    if not view.get("result"):
-        return "told" if view["said"] or view["failure"] else "wrong"
-    result = np.asarray(Image.open(io.BytesIO(tab.get("download/result").content)))
-    is_own = np.abs(result[32, 32] - np.array(mark)).max() < 4 and drawn.is_red(result[ball]).mean() < 0.05
-    return "own" if is_own and "adapted" in view["result"]["models"]["fill"] else "wrong"
+class Visitor(Tab):
+    seeds = count()
+
+    def __init__(self, app, megapixels, example="stairs"):
+        super().__init__(app.address)
+        photo, mask = map(Image.open, example_files(example))
+        scale = (megapixels * 1e6 / photo.width / photo.height) ** 0.5
+        enlarged = np.asarray(photo.convert("RGB").resize([round(side * scale) for side in photo.size]))
+        grain = np.random.default_rng(next(self.seeds)).integers(0, 9, (*enlarged.shape[:2], 1), np.uint8)
+        Image.fromarray(np.minimum(enlarged, 246) + grain).save(content := io.BytesIO(), "JPEG", quality=90)
+        self.photo = content.getvalue()
+        self.place = [each / max(mask.size) for each in innermost(np.asarray(mask.convert("1")))[:2]]
+
+    def open(self):
+        self.get(f"photo/{self.send('photo', self.photo, 'photo.jpg')['photo']['key']}")
+        return self
+
+    def click(self):
+        return timed(lambda: self.act("select", radius=0.005, points=[self.place]))
+
+    def stroke(self):
+        """The seconds until it is answered, and until the picture of the marks has arrived too."""
+        points = np.random.default_rng(next(self.seeds)).normal(0, 0.004, (40, 2)).cumsum(axis=0) + 0.3
+        answered = timed(lambda: self.act("brush", radius=0.02, points=points.tolist()))
+        return answered, answered + timed(lambda: self.get(f"marks/{self.shown['marks']}").raise_for_status())
 
 
-def megabytes(app: App) -> float:
-    total = 0
-    for each in [app.process, *app.process.children(recursive=True)]:
-        with suppress(psutil.Error):
-            total += each.memory_full_info().pss
-    return total / 1e6
+def timed(call):
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--visitors", type=int, default=300)
-    parser.add_argument("--at-once", type=int, default=6)
-    arguments = parser.parse_args()
-    meadow, ball = drawn.meadow(SHAPE), drawn.disc(SHAPE, 1200, 1900, 150)
-    with (
-        tempfile.TemporaryDirectory() as name,
-        Scheduler() as scheduler,
-        App(Path(name), **scheduler.variables) as app,
-        ThreadPoolExecutor(arguments.at_once) as pool,
-    ):
-        Image.fromarray(ball).save(app.folder / "mask.png")
-        visits = [pool.submit(visit, app, 1 + number, meadow, ball) for number in range(arguments.visitors)]
-        samples = []
-        while (done := sum(each.done() for each in visits)) < len(visits):
-            samples.append((done, megabytes(app)))
-            if len(samples) % 30 == 0:
-                print("after {} visitors: {:.0f} MB".format(*samples[-1]), flush=True)
-            time.sleep(2)
-        disk = sum(path.stat().st_size for path in app.folder.rglob("*") if path.is_file()) / 1e6
-    outcomes = [each.result() for each in visits]
-    growth, _ = np.polyfit(
-        *zip(*(each for each in samples if each[0] >= WARM_UP * len(visits)), strict=True), 1
+def strokes(visitor, seconds):
+    times, until = [], time.monotonic() + seconds
+    while time.monotonic() < until:
+        times.append(visitor.stroke())
+        visitor.act("undo")
+        time.sleep(0.3)
+    (answered, drawn), worst = np.percentile(times, 95, axis=0), np.max(times, axis=0)[0]
+    return f"{answered:.2f} s, and {drawn:.2f} s with its picture (95th percentile of {len(times)}; worst {worst:.2f} s)"
+
+
+def strokes_beside_others(app, megapixels, seconds):
+    def keep_busy(example):
+        erased = 0
+        for visitor in (each for each in visitors[example] if not over.is_set()):
+            visitor.open().click()
+            if visitor.erase().get("result"):
+                erased += visitor.get(f"photo/{visitor.shown['photo']['key']}").is_success
+        return erased
+
+    examples, over = list(zip(range(BUSY_VISITORS), cycle(EXAMPLES), strict=False)), threading.Event()
+    visitors = {each: [Visitor(app, megapixels, each[1]) for _ in range(4)] for each in examples}
+    (eleventh := Visitor(app, megapixels).open()).settled()
+    time.sleep(5)
+    print("a stroke, alone:", strokes(eleventh, 10), flush=True)
+    with ThreadPoolExecutor(BUSY_VISITORS) as pool:
+        erased = pool.map(keep_busy, examples)
+        print(f"beside {BUSY_VISITORS} visitors:", strokes(eleventh, seconds), flush=True)
+        over.set()
+    print(f"they finished {sum(erased)} erases", flush=True)
+
+
+def second_clicks(app, megapixels):
+    visitors = [Visitor(app, megapixels) for _ in range(CLICKING_VISITORS)]
+    firsts = []
+    for visitor in visitors:
+        firsts.append(visitor.open().click())
+        visitor.act("undo")
+    (other := Visitor(app, megapixels).open()).click()
+    other.erase()
+    for step in range(8):  # each is a new picture for the models to look at
+        other.act("restore", radius=0.001, points=[[other.place[0] + step / 500, other.place[1]]])
+        other.settled()
+    time.sleep(10)
+    seconds = [visitor.click() for visitor in visitors]
+    print(
+        f"a first click: {np.median(firsts):.2f} s. A second, by the first visitor: {seconds[0]:.2f} s;",
+        end=" ",
     )
-    print({name: outcomes.count(name) for name in ("own", "cancelled", "told", "wrong")})
-    print(f"The server and its workers peaked at {max(size for _, size in samples):.0f} MB.")
-    print(f"Each visitor added {growth:.1f} MB of memory, and {disk / len(visits):.1f} MB on disk.")
-    return int("wrong" in outcomes)
+    print(f"by the {CLICKING_VISITORS}th: {seconds[-1]:.2f} s; at worst: {max(seconds):.2f} s", flush=True)
+
+
+def after_closed_tabs(app, megapixels):
+    def erase_behind(closing):
+        *others, visitor = visitors = [Visitor(app, megapixels).open() for _ in range(closing + 1)]
+        for each in visitors:
+            each.click()
+            each.settled()
+        time.sleep(5)
+        for each in others:
+            each.act("erase")
+        seconds = timed(visitor.erase)
+        visitor.settled()
+        return seconds
+
+    for closing in (0, 1, CLOSED_TABS):
+        seconds = np.median([erase_behind(closing) for _ in range(3)])
+        print(f"an erase behind {closing} closed tabs: {seconds:.1f} s", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megapixels", type=float, default=12)
+    parser.add_argument("--seconds", type=float, default=60, help="of strokes beside the others")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, App(Path(folder), "app.py", "--profile", "cpu") as app:
+        strokes_beside_others(app, arguments.megapixels, arguments.seconds)
+        second_clicks(app, arguments.megapixels)
+        after_closed_tabs(app, arguments.megapixels)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

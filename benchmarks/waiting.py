@@ -28,7 +28,9 @@ def main() -> None:
         App(Path(folder), "app.py", "--profile", "cpu") as app,
         sync_playwright() as playwright,
     ):
-        visitor = Visitor(playwright.chromium.launch(executable_path=shutil.which("chromium")), app.address)
+        visitor = Visitor.at(
+            playwright.chromium.launch(executable_path=shutil.which("chromium")), app.address
+        )
         for name in EXAMPLES:
             photo, mask = example_files(name)
             visitor.upload(photo)

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from eraselora.analyse.kinds import possible_backgrounds
 from eraselora.fill.draft.sharpeners import compile_fills
 from eraselora.fill.engines import Engine, choose_engine, engine_named
 from eraselora.fill.finishing import finished
@@ -20,10 +21,10 @@ from eraselora.fill.job import Filling, Job
 from eraselora.fill.judging import rate
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.critic_head import load_head
+from eraselora.formats.files import digest
 from eraselora.formats.photos.masks import check_mask, read_mask
 from eraselora.formats.photos.read import Picture, read_photo
 from eraselora.imaging.loops import is_loops
-from eraselora.imaging.resize import size_of
 from eraselora.models.inpainters import Inpainter, Unavailable, load_inpainter
 from eraselora.result import Result
 from eraselora.values.errors import EraseError
@@ -35,11 +36,13 @@ from eraselora.values.settings import (
     MAX_SEED,
     MINIATURE,
     MINIATURE_SIDE,
+    PROFILES,
     ModelStage,
     Recipe,
     check_number,
     resolve,
 )
+from eraselora.values.sizes import size_of
 
 if TYPE_CHECKING:
     from eraselora.analyse.analyst import Analyst
@@ -61,9 +64,9 @@ class Eraser:
         self.profile, self.plan = profile or "", None
         if profile in (None, "gpu"):
             self.profile, self.plan = _fit_to_card(profile, overrides.get("device"), memory)
-        self.models, self.recipe = resolve(
-            self.profile, **{**(self.plan.changes if self.plan else {}), **overrides}
-        )
+        overrides = {**(self.plan.changes if self.plan else {}), **overrides}
+        self.models, self.recipe = resolve(self.profile, **overrides)
+        self._overridden = set(overrides)
         engine_named(self.recipe.method)
         self._merged: Adapter | None = None
 
@@ -131,10 +134,35 @@ class Eraser:
         return choose_engine(method or self.recipe.method, has_backbone=self.models.backbone is not None)
 
     def recipe_with(self, changes: Mapping[str, Any]) -> Recipe:
-        """As it will run: with what its method fixes, and choosing nothing if there is no critic."""
+        """The recipe as it will really run, with those changes and with what its method fixes."""
         recipe = self.recipe.changed(**changes)
+        recipe = recipe.changed(**self.engine(recipe.method).fixed)
+        has_loss = recipe.recon_weight or recipe.puzzle_weight
         choose_best = recipe.choose_best and bool(self.models.ranker)
-        return recipe.changed(**self.engine(recipe.method).fixed, choose_best=choose_best)
+        return replace(recipe, choose_best=choose_best, steps=recipe.steps if has_loss else 0)
+
+    def settings_from(self, scene: Scene) -> dict[str, Any]:
+        """The scene's own settings, less those that this eraser was given."""
+        return _without(scene.settings, self._overridden)
+
+    def settings_to_save(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """What a scene must hold for this eraser, or its profile's plain one, to run with those changes."""
+        recipe = self.recipe.changed(**changes)
+        return recipe.changes_from(PROFILES[self.profile][1]) | recipe.changes_from(self.recipe)
+
+    def replay_key(self, scene: Scene, seed: int, changes: Mapping[str, Any]) -> str:
+        """A digest of the model, settings, seed and tags of an erase."""
+        recipe = self.recipe.changed(**changes)
+        model = self.models.backbone if self.engine(recipe.method).needs_gpu else self.models.layout
+        settings = recipe.changes_from(PROFILES[self.profile][1])
+        return digest(model, settings, seed, scene.target, scene.non_targets, scene.background)
+
+    def replay(self, scene: Scene, seed: int, changes: Mapping[str, Any]) -> tuple[int, Adapter | None]:
+        """The variant to show and the adapter to use, if this is the erase that the scene was saved from."""
+        if (replay := scene.replay) is None or replay.key != self.replay_key(scene, seed, changes):
+            return 0, None
+        tags = possible_backgrounds(scene.background, scene.target)
+        return replay.variant, Adapter(replay.adapter, tags) if replay.adapter else None
 
     def detect(self, image: Picture | Photo) -> list["Detection"]:
         """The objects that are surely in the photo, the largest first: each name, box and area."""
@@ -160,9 +188,9 @@ class Eraser:
         pixels = read_photo(image).rgb
         with self._analysing():
             selector = self.analyst.selector(pixels)
-            objects = selector.chosen(size_of(pixels), name, points, boxes)
-            objects += [thing for owner in objects if belongings for thing in selector.belongings(owner)]
-        return with_margin(union(each.mask for each in objects), size_of(pixels))
+            picks = selector.chosen(size_of(pixels), name, points, boxes)
+        masks = (pick.object.mask for pick in picks if belongings or not pick.owner)
+        return with_margin(union(masks), size_of(pixels))
 
     def analyse(self, image: Picture | Photo, mask: Picture, *, invert_mask: bool = False) -> Scene:
         """Name the target, the other objects and the background, and label every pixel."""
@@ -232,20 +260,22 @@ class Eraser:
         is needed to be done by `deadline`, a value of `time.monotonic()`. `draft` is this photo's
         result by the draft method, perhaps from another process; sampling starts from it.
         """
-        options = {"adapter": adapter, "draft": draft, "previews": previews}
-        job = self.job(scene, seed, changes, **options, deadline=deadline, finish_now=finish_now)
-        yield finished(job, (yield from self.fill(job)))
-
-    def job(self, scene: Scene, seed: int | None, changes: Mapping[str, Any], **options: Any) -> Job:
-        """The first part of `stream`, for a caller that finishes the fills elsewhere."""
         check_number("seed", seed := scene.seed if seed is None else seed, 0, MAX_SEED)
+        seed, changes = int(seed), _without(self.settings_from(scene), set(changes)) | changes
+        variant, saved = self.replay(scene, seed, changes)
+        options = {"adapter": adapter or saved, "draft": draft, "previews": previews}
+        job = self.job(scene, seed, changes, **options, deadline=deadline, finish_now=finish_now)
+        yield finished(job, (yield from self.fill(job))).preferring(variant)
+
+    def job(self, scene: Scene, seed: int, changes: Mapping[str, Any], **options: Any) -> Job:
+        """The first part of `stream`, for a caller that finishes the fills elsewhere."""
         check_mask(scene.mask)
         if max(scene.mask.shape) > MINIATURE_SIDE:
             self.check_fits_photos()
         recipe = self.recipe_with(changes)
         if options.get("adapter") and not self.engine(recipe.method).adapts_by:
             raise EraseError(f"The {recipe.method} method takes no adapter; drop one of the two.")
-        return Job.of(scene, recipe, int(seed), self, merged=self._merged, **options)
+        return Job.of(scene, recipe, seed, self, merged=self._merged, **options)
 
     def fill(self, job: Job) -> Filling:
         """The second part, which is all that may need a GPU."""
@@ -282,6 +312,12 @@ class Eraser:
     def backbone_title(self) -> str | None:
         toy = "the miniature (a toy that only knows 64 px drawings)"
         return toy if self.models.backbone == MINIATURE else self.models.backbone
+
+
+def _without(settings: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    """A learning rate goes with the rank that it was chosen for."""
+    names = names | {"learning_rate"} if "rank" in names else names
+    return {name: value for name, value in settings.items() if name not in names}
 
 
 def source_files(*inputs: object) -> tuple[Path, ...]:

@@ -14,8 +14,8 @@ from eraselora.formats.adapter import Adapter
 from eraselora.formats.photos import write
 from eraselora.formats.photos.captions import Audience
 from eraselora.imaging.planes import filled_alpha
-from eraselora.imaging.resize import PROXY_SIDE
 from eraselora.values.scene import Mask, Photo, Pixels, SourceType
+from eraselora.values.sizes import PROXY_SIDE
 from eraselora.values.verdict import Verdict
 
 
@@ -73,6 +73,17 @@ class Result:
         )
         return [replace(self, runners_up=()), *others]
 
+    def preferring(self, number: int) -> "Result":
+        """With that variant in the best one's place."""
+        if not 0 < number <= len(self.runners_up):
+            return self
+        others = [RunnerUp(self.pixels.copy, self.verdict), *self.runners_up]
+        chosen = others.pop(number)
+        notes = [f"This is fill {number + 1}, which was chosen when the scene was saved.", *self.notes]
+        return replace(
+            self, pixels=chosen.paste(), verdict=chosen.verdict, fills=(), runners_up=others, notes=notes
+        )
+
     @property
     def image(self) -> Image.Image:
         """RGB, or RGBA if the photo has transparency."""
@@ -85,9 +96,8 @@ class Result:
 
     def as_photo(self, audience: Audience = Audience.ANYONE) -> Photo:
         """The same pixels in a PNG, which loses nothing and is by default safe to hand to anyone."""
-        return replace(
-            self._photo(), file=self.encode("PNG", audience), format=write.own_format(self.original)
-        )
+        own = write.own_format(self.original), write.own_compression(self.original)
+        return replace(self.photo, file=self.encode("PNG", audience), format=own[0], compression=own[1])
 
     def for_the_web(self, format: str | None = None) -> tuple[bytes, str]:
         """A file's content and suffix. It says neither where the photo was taken nor whose it is."""
@@ -112,12 +122,14 @@ class Result:
 
     def _repr_png_(self) -> bytes:
         """For a notebook."""
-        return write.bare_png(self._photo(), PROXY_SIDE)
+        return write.bare_png(self.photo, PROXY_SIDE)
 
     def _labelled(self) -> Photo:
         return replace(self.original, source_type=max(self.original.source_type, self.source_type))
 
-    def _photo(self) -> Photo:
+    @property
+    def photo(self) -> Photo:
+        """The new pixels, beside the original's file."""
         return replace(self._labelled(), rgb=self.pixels, alpha=self.alpha)
 
     @cached_property

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from harness.servers import wait_for
 
-PATIENCE = 120_000
+PATIENCE = 20_000
 expect.set_options(timeout=PATIENCE)
 DEVICES = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
@@ -17,13 +17,22 @@ DEVICES = {
 
 
 class Visitor:
-    def __init__(self, browser, address, device="desktop", **options):
-        self.page = browser.new_context(**DEVICES[device], **options).new_page()
-        self.page.set_default_timeout(PATIENCE)
-        self.touch = self.page.context.new_cdp_session(self.page) if device == "phone" else None
-        self.errors, self.canvas = [], self.page.locator("#editor canvas")
-        self.page.on("pageerror", lambda error: self.errors.append(error))
-        self.page.goto(address)
+    def __init__(self, page, *, touch=False):
+        self.page, self.touch = page, page.context.new_cdp_session(page) if touch else None
+        self.errors, self.canvas = [], page.locator("#editor canvas")
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: self.errors.append(error))
+
+    @classmethod
+    def at(cls, browser, address, device="desktop", **options):
+        visitor = cls(browser.new_context(**DEVICES[device], **options).new_page(), touch=device == "phone")
+        visitor.page.goto(address)
+        return visitor
+
+    def duplicate(self):
+        with self.page.expect_popup() as popup:
+            self.page.evaluate("void window.open(location.href)")
+        return Visitor(popup.value)
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True).locator("visible=true").first
@@ -56,7 +65,7 @@ class Visitor:
         field.set_checked(value) if isinstance(value, bool) else field.fill(str(value))
 
     def fetch(self, path, method="get"):
-        """From this tab's own desk."""
+        """From this tab's own session."""
         visitor = self.page.locator("#editor").get_attribute("data-visitor")
         origin = self.page.evaluate("location.origin")
         return self.page.request.fetch(f"{origin}/editor/{visitor}/{path}", method=method)

@@ -18,8 +18,9 @@ from eraselora.analyse.analyst import Analyst
 from eraselora.analyse.locators.base import Found, Locator
 from eraselora.analyse.reasoners.base import Reasoner
 from eraselora.imaging.shapes import pieces
-from eraselora.ui.host import Host
-from eraselora.ui.studio import Studio
+from eraselora.models import memo
+from eraselora.ui.running.runner import Runner
+from eraselora.ui.running.stages import Stages
 from eraselora.values.tags import Tags
 from harness import drawn, offline
 
@@ -68,7 +69,7 @@ def light_analyst():
     return Analyst(Says(), RedThings(), {"reasoner": "light"})
 
 
-def studio(**recipe):
+def runner(**recipe):
     eraser = Eraser(
         "miniature", backbone=offline.TOY, **({"steps": 6, "sampling_steps": 4, "samples": 3} | recipe)
     )
@@ -78,7 +79,7 @@ def studio(**recipe):
     eraser.load()
     light = offline.eraser()
     light.analyst = light_analyst()
-    return Studio(eraser, Host(light))
+    return Runner(eraser, Stages(light))
 
 
 def use_the_cpu_as_the_gpu():
@@ -92,6 +93,9 @@ def use_the_cpu_as_the_gpu():
     card = json.loads((files("spaces.zero") / "configs.json").read_text())[1]
     config.get_config = lambda: card
     os.register_at_fork(after_in_child=_free_cached_properties)
+    # Here, unlike on a Space, the CPU's models run in the process that forks.
+    lock = memo._lock
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 def _free_cached_properties():
@@ -108,4 +112,4 @@ def main():
 
     if ON_ZEROGPU:
         use_the_cpu_as_the_gpu()
-    launch(studio())
+    launch(runner())

@@ -15,15 +15,36 @@ def token(number):
 
 
 class Tab:
-    def __init__(self, address):
-        self.visitor = secrets.token_hex(16)
-        self.http = httpx.Client(base_url=address, timeout=600, headers={"x-ip-token": token(0)})
+    """`shown` is the last view that reached it. `http` is an address, or a client for one."""
+
+    def __init__(self, http):
+        self.visitor, self.shown = secrets.token_hex(16), {}
+        options = {"timeout": 600, "headers": {"x-ip-token": token(0)}}
+        self.http = httpx.Client(base_url=http, **options) if isinstance(http, str) else http
+
+    def reopened(self):
+        """The page that a reload gives, or a duplicate."""
+        (tab := Tab(self.http)).post(f"resume/{self.visitor}")
+        return tab
 
     def post(self, path, **request):
-        return self.http.post(f"/editor/{self.visitor}/{path}", **request).raise_for_status().json()
+        self.shown = self.http.post(f"/editor/{self.visitor}/{path}", **request).raise_for_status().json()
+        return self.shown
 
-    def get(self, path):
-        return self.http.get(f"/editor/{self.visitor}/{path}")
+    def get(self, path, **query):
+        return self.http.get(f"/editor/{self.visitor}/{path}", params=query)
+
+    def download(self, what="result"):
+        return self.get(f"download/{what}", picture=self.shown["photo"]["key"])
+
+    def share(self, everything=False):
+        """The link's id and address, or nothing if it was refused."""
+        key = secrets.token_hex(16)
+        self.act("share", key=key, picture=self.shown["photo"]["key"], everything=everything)
+        return self.http.post("/shared/find", json={"key": key}).json()
+
+    def send(self, what, content, name="photo.png"):
+        return self.post(f"upload/{what}", params={"name": name}, content=content)
 
     def view(self):
         return self.post("view")
@@ -49,12 +70,14 @@ class Tab:
             ).raise_for_status()
         return view
 
-    def upload(self, photo, mask):
-        for what, path in (("photo", photo), ("mask", mask)):
-            view = self.post(
-                f"upload/{what}", params={"name": Path(path).name}, content=Path(path).read_bytes()
-            )
-        return view
+    def upload(self, photo, mask=None):
+        self.send("photo", Path(photo).read_bytes(), Path(photo).name)
+        return self.send("mask", Path(mask).read_bytes(), Path(mask).name) if mask else self.shown
+
+    def settled(self):
+        while self.answered(self.view()).get("pending"):
+            time.sleep(0.02)
+        return self.shown
 
     def erase(self, do="erase", **settings):
         """The view once the job has ended."""

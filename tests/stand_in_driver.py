@@ -1,6 +1,6 @@
 """The app with its real models as on ZeroGPU, and a CUDA driver that only notes who calls it."""
 
-from eraselora.ui import serve  # isort: skip  (first, as in the app: it imports `spaces`)
+from eraselora.ui.page import serve  # isort: skip  (first, as in the app: it imports `spaces`)
 
 import subprocess
 
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from eraselora.models.critic import Critic
-from eraselora.ui.studio import Studio
+from eraselora.ui.running.runner import Runner
 from eraselora.values.settings import PROFILES
 from harness import offline
 from harness.scripted_app import use_the_cpu_as_the_gpu
@@ -36,14 +36,14 @@ def build(folder):
 
 
 def main():
-    call_gpu = Studio._on_gpu
+    call_gpu = Runner._sample
 
     def fork_with_thread_pools_running(*arguments):
         torch.ones(512, 512).exp() @ torch.ones(512, 512)
         cv2.resize(np.zeros((2000, 2000, 3), np.uint8), (1500, 1500))
-        return (yield from call_gpu(*arguments))
+        return call_gpu(*arguments)
 
-    Studio._on_gpu = fork_with_thread_pools_running
+    Runner._sample = fork_with_thread_pools_running
     use_the_cpu_as_the_gpu()
     Critic.__init__ = None  # in this process and its workers, whose time is the visitor's quota
     # The gpu profile's two looks, each with the small models.

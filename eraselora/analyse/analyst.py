@@ -13,14 +13,16 @@ from eraselora.analyse.reasoners.base import BadReply, Guess, Query, Reasoner
 from eraselora.analyse.selection import Selector
 from eraselora.analyse.shadows import find_shadows
 from eraselora.analyse.surfaces import around, by_colour, find_surfaces
-from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import grow, overlap, pieces, share
 from eraselora.imaging.thickness import thin_pieces
 from eraselora.models.memo import Memo
 from eraselora.values.scene import Instance, Mask, Photo, Pixels, Scene, union
+from eraselora.values.sizes import resize_mask, size_of
 from eraselora.values.tags import LOOK_ALIKE, Tags, clean_tags
 
 MAX_TARGETS = 4  # that get a name; all are erased
+Survey = tuple[list[Instance], list[tuple[str, str]]]  # the surfaces, and the reasoner's transcript
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Analyst:
     reasoner: Reasoner
     locator: Locator
     names: dict[str, str]  # of the models, by role
-    _surveys: Memo[tuple[list[Instance], Query]] = field(init=False, default_factory=lambda: Memo(4))
+    _surveys: Memo[Survey] = field(init=False, default_factory=Memo)
 
     def prepare(self, photo: Photo) -> None:
         """Do the work that needs no mask, while a person is still painting one."""
@@ -113,17 +115,17 @@ class Analyst:
             surfaces += [Instance(each.tag, each.mask) for each in self.locator.find(photo, unplaced)]
         else:
             rest = clean & ~union([hole, *(each.mask for each in surfaces)])
-            surveyed, asked = self._survey_surfaces(photo)
-            query.transcript.extend(asked.transcript)
+            surveyed, transcript = self._survey_surfaces(photo)
+            query.transcript.extend(transcript)
             for each in around(hole, surveyed, rest):
                 is_named = each.tag and kind(each.tag) not in parts.own
                 surfaces.append(each if is_named else Instance(by_colour(photo, each.mask), each.mask))
         return [Instance(each.tag, each.mask & clean) for each in surfaces if kind(each.tag) not in parts.own]
 
-    def _survey_surfaces(self, photo: Pixels) -> tuple[list[Instance], Query]:
-        """Those between the detected objects, and what the reasoner was asked. It needs no mask."""
+    def _survey_surfaces(self, photo: Pixels) -> Survey:
+        """Find and name the surfaces between the detected objects. It needs no mask."""
 
-        def survey() -> tuple[list[Instance], Query]:
+        def survey() -> Survey:
             asked = Query(photo, np.zeros(photo.shape[:2], bool), [], [])
             sure = (
                 each.mask for each in self.locator.survey(photo) if each.confidence >= self.locator.trusted
@@ -131,7 +133,7 @@ class Analyst:
             between = ~union([asked.mask, *sure])
             masks = find_surfaces(photo, self.locator.segmenter.grid(photo), between)
             names = self.reasoner.name_surfaces(asked, [each & between for each in masks])
-            return list(map(Instance, names, masks)), asked
+            return list(map(Instance, names, masks)), asked.transcript
 
         return self._surveys.get(photo, survey)
 

@@ -8,9 +8,9 @@ from eraselora.analyse.locators.base import Found
 from eraselora.analyse.locators.sam2 import Segmenter
 from eraselora.imaging.colours import colours_of
 from eraselora.imaging.plain import encloses_figure
-from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, grow, pieces, share
 from eraselora.values.scene import Mask, Pixels, union
+from eraselora.values.sizes import size_of
 
 COVERED = 0.6  # of an object, at least: a brushed logo never becomes the whole person
 MARGIN = 2  # pixels; SAM 2 cuts close

@@ -1,6 +1,7 @@
 """A person's changes to a breakdown (the paper's Fig. 20).
 
-Each is a value, so that it can be applied again to another analysis of the same photo.
+Each is a value, so that it can be applied again to another analysis of the same photo: the large models'
+second look, or the breakdown for another object. Every mask here has the proxy's size.
 """
 
 from collections.abc import Iterable
@@ -9,9 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eraselora.analyse.kinds import possible_backgrounds
-from eraselora.imaging.resize import proxy, resize_mask, size_of
-from eraselora.imaging.shapes import overlap, share
-from eraselora.values.scene import Instance, Mask, Scene
+from eraselora.imaging.shapes import area, overlap, piece_at, share
+from eraselora.values.errors import EraseError
+from eraselora.values.scene import Instance, Mask, Scene, union
+from eraselora.values.sizes import fitted, resize_mask, size_of
 from eraselora.values.tags import clean_tags
 
 SAME = 0.8  # the overlap of two outlines of one object
@@ -24,8 +26,7 @@ class Exclude:
     instance: Instance
 
     def apply(self, scene: Scene) -> Scene:
-        marked = resize_mask(scene.mask, size_of(self.instance.mask))
-        if _has(scene, self.instance) or share(self.instance.mask, marked) > SAME:
+        if _has(scene, self.instance) or _is_marked(self.instance, scene.mask):
             return scene
         non_targets = clean_tags([*scene.non_targets, self.instance.tag])
         return replace(scene, instances=[*scene.excluded, self.instance], non_targets=non_targets)
@@ -44,31 +45,50 @@ class Release:
 
 
 @dataclass(frozen=True)
-class NameBackground:
-    """The background's tags, and where they lie. The target's name is left out: it would grow back."""
+class SwitchBackground:
+    """Background tags that were added or switched on, and those that were switched off.
 
-    tags: tuple[str, ...]
-    surfaces: tuple[Instance, ...]
+    Another analysis may name the same places differently, so this holds the surfaces that the person saw.
+    """
+
+    on: tuple[str, ...] = ()
+    off: tuple[str, ...] = ()
+    seen: tuple[Instance, ...] = ()
 
     def apply(self, scene: Scene) -> Scene:
-        tags = possible_backgrounds(clean_tags(self.tags), scene.target)
-        return replace(scene, background=tags, surfaces=list(self.surfaces))
+        on, off = self._with_synonyms(self.on, scene), self._with_synonyms(self.off, scene)
+        located = {each.tag for each in scene.surfaces}
+        if self.off and not located - set(off):  # nothing would be left to fill from
+            on += [each.tag for each in self.seen]
+        missing = [each for each in self.seen if each.tag in {*on, *off} - located]
+        tags = clean_tags(tag for tag in (*scene.background, *on) if tag not in off)
+        tags = possible_backgrounds(tags, scene.target)  # the target's own name would grow it back
+        return replace(scene, background=tags, surfaces=scene.surfaces + missing)
+
+    def _with_synonyms(self, tags: tuple[str, ...], scene: Scene) -> list[str]:
+        """Those tags, and the scene's own for the same places."""
+        known, places = (
+            {each.tag for each in self.seen},
+            [each.mask for each in self.seen if each.tag in tags],
+        )
+        new = (each for each in scene.surfaces if each.tag not in known)
+        return [*tags, *(each.tag for each in new if places and share(each.mask, union(places)) > 0.5)]
 
 
 @dataclass(frozen=True, eq=False)
 class MarkShadow:
-    """These pixels, at the size of an instance's mask, are the target's shadow, or are not."""
+    """These pixels are the target's shadow, or are not."""
 
     region: Mask
     is_shadow: bool
 
     def apply(self, scene: Scene) -> Scene:
-        shadow, doubtful = (_or_empty(each, self.region) for each in (scene.shadow, scene.doubtful_shadow))
+        shadow, doubtful = (_or_empty(each, scene) for each in (scene.shadow, scene.doubtful_shadow))
         shadow = shadow | self.region if self.is_shadow else shadow & ~self.region
         return replace(scene, shadow=shadow, doubtful_shadow=doubtful & ~self.region)
 
 
-Correction = Exclude | Release | NameBackground | MarkShadow
+Correction = Exclude | Release | SwitchBackground | MarkShadow
 
 
 def corrected(scene: Scene, corrections: Iterable[Correction]) -> Scene:
@@ -77,26 +97,57 @@ def corrected(scene: Scene, corrections: Iterable[Correction]) -> Scene:
     return scene
 
 
+def switch_object(scene: Scene, x: int, y: int) -> Release | None:
+    """What a click on the breakdown means, if there is a non-target under it."""
+    under = [each.mask for each in scene.excluded if each.mask[y, x]]
+    return Release(min(under, key=area)) if under else None
+
+
+def switch_shadow(scene: Scene, x: int, y: int) -> MarkShadow | None:
+    """A click takes a shadow back, or accepts a doubtful one."""
+    for shadow, is_shadow in ((scene.shadow, False), (scene.doubtful_shadow, True)):
+        if shadow is not None and shadow[y, x]:
+            return MarkShadow(piece_at(shadow, x, y), is_shadow)
+    return None
+
+
+def switch_surface(scene: Scene, tag: str) -> SwitchBackground:
+    off = {each.tag for each in scene.switched_off}
+    if tag in off:
+        return SwitchBackground((tag,), (), tuple(scene.surfaces))
+    if scene.surfaces and all(each.tag in {tag, *off} for each in scene.surfaces):
+        raise EraseError("The gap has to be filled from something; leave one surface on.")
+    return SwitchBackground((), (tag, *off), tuple(scene.surfaces))
+
+
 def corrections_between(found: Scene, wanted: Scene) -> list[Correction]:
     """What was changed in a saved scene, whether on the page or in its file, given a fresh analysis."""
-    size = size_of(proxy(found.photo.rgb))
-
-    def fitted(instances: Iterable[Instance]) -> list[Instance]:
-        return [Instance(each.tag, resize_mask(each.mask, size)) for each in instances]
-
-    wanted = replace(wanted, instances=fitted(wanted.instances), surfaces=fitted(wanted.surfaces))
     changes: list[Correction] = [Release(each.mask) for each in found.excluded if not _has(wanted, each)]
     changes += [Exclude(each) for each in wanted.excluded if not _has(found, each)]
-    if wanted.background != found.background:
-        changes.append(NameBackground(tuple(wanted.background), tuple(wanted.surfaces)))
-    ours, theirs = (resize_mask(_or_empty(each.shadow, each.mask), size) for each in (found, wanted))
+    on = tuple(tag for tag in wanted.background if tag not in found.background)
+    off = tuple(tag for tag in found.background if tag not in wanted.background)
+    if on or off:
+        unwanted = (each.tag for each in wanted.switched_off)
+        changes.append(SwitchBackground(on, (*off, *unwanted), tuple(wanted.surfaces)))
+    ours, theirs = (_or_empty(each.shadow, each) for each in (found, wanted))
     shadows = MarkShadow(ours & ~theirs, False), MarkShadow(theirs & ~ours, True)
     return changes + [each for each in shadows if each.region.any()]
+
+
+def outlasts(correction: Correction, erased: Mask) -> bool:
+    """Whether it still holds once that mask has been erased. The object's shadow has gone with it."""
+    if isinstance(correction, MarkShadow):
+        return not correction.is_shadow
+    return not (isinstance(correction, Exclude) and _is_marked(correction.instance, erased))
+
+
+def _is_marked(instance: Instance, mask: Mask) -> bool:
+    return share(instance.mask, resize_mask(mask, size_of(instance.mask))) > SAME
 
 
 def _has(scene: Scene, instance: Instance) -> bool:
     return any(overlap(each.mask, instance.mask) > SAME for each in scene.excluded)
 
 
-def _or_empty(mask: Mask | None, like: Mask) -> Mask:
-    return np.zeros_like(like) if mask is None else mask
+def _or_empty(mask: Mask | None, scene: Scene) -> Mask:
+    return np.zeros(fitted(size_of(scene.mask))[::-1], bool) if mask is None else mask

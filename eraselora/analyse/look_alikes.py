@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eraselora.analyse.locators.sam2 import Segmenter
-from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import Box, area, grow, piece_at, share, solid
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 
 MAX_TRIES = 32
 MAX_MISSES = 4

@@ -10,10 +10,10 @@ import numpy as np
 from eraselora.analyse.kinds import CARRIED, EVERYDAY, FURNITURE, HANDHELD, is_called, kind
 from eraselora.analyse.locators.base import Found, Locator
 from eraselora.imaging.loops import MOST_LOOPS, circled
-from eraselora.imaging.resize import Size, resize_mask, size_of
 from eraselora.imaging.shapes import Box, area, grow, hull, overlap, pieces, share, solid
 from eraselora.values.errors import EraseError, NothingToRemove
 from eraselora.values.scene import Instance, Mask, Pixels, union
+from eraselora.values.sizes import Size, resize_mask, size_of
 
 MARGIN = 0.004  # of the photo's longer side: SAM 2 cuts close
 SCENERY = 0.4  # of the photo; a click on anything larger is meant for something on it
@@ -33,13 +33,22 @@ class Detection(NamedTuple):
     area: int  # pixels
 
 
+@dataclass(frozen=True, eq=False)
+class Pick:
+    """An object that was selected. Each further click on it selects the next of its smaller `parts`."""
+
+    object: Instance
+    parts: Sequence[Instance] = ()
+    owner: "Pick | None" = None  # the person who wears or holds it
+
+
 def with_margin(mask: Mask, size: tuple[int, int]) -> Mask:
     return resize_mask(grow(mask, MARGIN * max(mask.shape)), size)
 
 
 @dataclass(frozen=True, eq=False)
 class Selector:
-    """On one photo, at the size of the analysis."""
+    """Finds objects in one photo. The photo and every mask have the proxy's size."""
 
     locator: Locator
     photo: Pixels
@@ -63,9 +72,7 @@ class Selector:
             for each in self.objects()
         ]
 
-    def chosen(
-        self, size: Size, names: str, points: Sequence[Point], boxes: Sequence[Corners]
-    ) -> list[Instance]:
+    def chosen(self, size: Size, names: str, points: Sequence[Point], boxes: Sequence[Corners]) -> list[Pick]:
         """All that is named, pointed at or boxed, in the pixels of a photo of that size."""
         scale, objects = np.divide(size_of(self.photo), size).tolist(), []
         for x, y in points:
@@ -89,7 +96,18 @@ class Selector:
             except NothingToRemove:
                 if not objects:
                     raise
-        return objects
+        return self._with_belongings([Pick(each) for each in objects])
+
+    def clicked(self, x: int, y: int) -> list[Pick]:
+        chain = self.at(x, y)
+        return self._with_belongings([Pick(chain[0], chain[1:])] if chain else [])
+
+    def looped(self, line: Mask) -> list[Pick]:
+        inside = self.inside(line)
+        return self._with_belongings([Pick(inside)] if inside else [])
+
+    def _with_belongings(self, picks: list[Pick]) -> list[Pick]:
+        return picks + [Pick(thing, owner=pick) for pick in picks for thing in self.belongings(pick.object)]
 
     def named(self, names: str) -> list[Instance]:
         """Every object that goes by one of those names, as in "person, dog"."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from eraselora.imaging.interpolate import blur, blur_within
 from eraselora.imaging.light import WORKING_SIZE, Field, Ground, fit_ground, logarithm, texture
-from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import Box, area, distance_to, grow, pieces, ring, share
 from eraselora.values.scene import Mask, Pixels, union
+from eraselora.values.sizes import resize_mask, size_of
 
 REACH = 1.5  # how far from the target's box to look, in its longer sides
 LEAST_PIECE = 0.03  # of the mask

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from eraselora.imaging.interpolate import blur, spread
-from eraselora.imaging.resize import resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import Box, area, distance_to, innermost
 from eraselora.values.scene import Instance, Mask, Pixels
+from eraselora.values.sizes import size_of
 
 MOST_SURFACES = 3
 GRID = 32

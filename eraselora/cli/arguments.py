@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from dataclasses import fields
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, NoReturn
 
 from eraselora.fill.engines import ENGINES
 from eraselora.values.errors import EraseError
-from eraselora.values.settings import DINOV2, PROFILES, Recipe, roles
+from eraselora.values.settings import DINOV2, PROFILES, SETTINGS, roles
 
 
 class _Parser(argparse.ArgumentParser):
@@ -206,11 +205,13 @@ def _add_models(parser: argparse.ArgumentParser) -> None:
 
 def _add_recipe(parser: argparse.ArgumentParser, without: str = "") -> None:
     group = parser.add_argument_group("recipe", "A profile sets all of these.")
-    for setting in (each for each in fields(Recipe) if each.name != without):
-        flag, kind = "--" + setting.name.replace("_", "-"), setting.metadata["kind"]
-        if kind is bool:
-            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=setting.metadata["help"])
-        elif setting.name == "method":
+    for name, setting in SETTINGS.items():
+        flag = "--" + name.replace("_", "-")
+        if name == without:
+            continue
+        if setting.kind is bool:
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=setting.meaning)
+        elif name == "method":
             group.add_argument(flag, metavar="NAME", help=f"one of {', '.join(ENGINES)}")
         else:
-            group.add_argument(flag, type=kind, metavar="N", help=setting.metadata["help"])
+            group.add_argument(flag, type=setting.kind, metavar="N", help=setting.meaning)

@@ -16,12 +16,13 @@ from eraselora.compose.holes import Hole, find_holes
 from eraselora.compose.panorama import best_turn, level_seam, rolled, turned_scene
 from eraselora.compose.relighting import relight
 from eraselora.compose.windows import Window, find_support
-from eraselora.imaging.resize import Size, proxy, resize, resize_labels, resize_mask, size_of
+from eraselora.imaging.resize import proxy, resize, resize_labels
 from eraselora.imaging.shapes import Box, grow
 from eraselora.imaging.thickness import thin_pieces
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Labels, Mask, Pixels, Region, Scene
 from eraselora.values.settings import Recipe
+from eraselora.values.sizes import Size, resize_mask, size_of
 from eraselora.values.tags import LOOK_ALIKE
 
 CONTEXT = 2  # a window's side over its hole's
@@ -44,9 +45,12 @@ def origins(fills: Sequence[Fill]) -> str:
 
 
 class Canvas:
-    """In its `labels`, the target is everything that may change.
+    """The photo as the fill engines see it.
 
-    A 360° photo lies on it moved right by `turn` columns; for any other that is None.
+    Its `labels` differ from the scene's: the target is every pixel that a fill may change, margins included,
+    and a non-target is anything that must not be copied from.
+
+    A 360° photo is moved right by `turn` columns, so that no hole lies on its seam. For others that is None.
     """
 
     def __init__(
@@ -57,23 +61,25 @@ class Canvas:
         exclusion: bool = True,
         thin_marks: bool = True,
         relit: Mask | None = None,
-        stubborn: Mask | None = None,
+        also_filled: Mask | None = None,
         look_alikes: Sequence[Mask] = (),
         others: Sequence[Mask] = (),
         unwanted: Sequence[Mask] = (),
         transparent: Mask | None = None,
         turn: int | None = None,
     ) -> None:
-        """`relit` has been changed already; `stubborn` is to be filled too, but needs no growth.
+        """The masks say what else is in the photo:
 
-        `look_alikes` and `others` are the non-targets of the target's kind and of other kinds, at any size.
-        `unwanted` surfaces and `transparent` pixels may be changed, but are never copied from.
+        - `relit`: a shadow that has been brightened already. It counts as changed.
+        - `also_filled`: missed parts of the object, and shadow too dark to brighten. They get no margin.
+        - `look_alikes`, `others`: the non-targets of the target's kind, and of other kinds, at any size.
+        - `unwanted`, `transparent`: switched-off surfaces and see-through pixels, never copied from.
         """
         self.photo, self.size, self._relit, self.turn = photo, size_of(photo), relit, turn
         self._look_alikes, self._others, self.exclusion = look_alikes, others, exclusion
         nothing = np.zeros(labels.shape, bool)
         thin = thin_pieces(labels == Region.TARGET.value) if thin_marks else nothing
-        self.holes = find_holes(photo, labels, nothing if stubborn is None else stubborn, thin)
+        self.holes = find_holes(photo, labels, nothing if also_filled is None else also_filled, thin)
         self.labels = labels.copy() if exclusion else np.full_like(labels, Region.BACKGROUND)
         for surface in unwanted:
             self.labels[resize_mask(grow(surface, 2), self.size)] = Region.NON_TARGET
@@ -85,10 +91,11 @@ class Canvas:
             raise EraseError("No clean background is left; shrink the mask or exclude fewer objects.")
 
     def _cut_out(self, transparent: Mask) -> None:
+        """Keep transparent pixels out of the fills: their colours mean nothing."""
         around = [transparent[hole.box.slices][hole.opacity == 0] for hole in self.holes]
         if all(each.all() for each in around):  # the fills will be transparent too
             return
-        for hole in self.holes:  # an unseen colour must not be blended into what may now show
+        for hole in self.holes:  # replace such pixels outright, since blending would show their colours
             hole.opacity[transparent[hole.box.slices] & (hole.opacity > 0)] = 255
         if any(each.any() for each in around):
             # The background is gone here, so whatever a hole hides is part of the objects around it.
@@ -105,16 +112,16 @@ class Canvas:
         """With the mask completed and the shadow relit, unless the recipe says otherwise."""
         turn = best_turn(scene) if scene.photo.wraps else None
         scene = turned_scene(scene, turn or 0)
-        photo, labels, relit, stubborn = scene.photo.rgb, scene.labels, None, np.zeros_like(scene.mask)
+        photo, labels, relit, also_filled = scene.photo.rgb, scene.labels, None, np.zeros_like(scene.mask)
 
         def on_background(addition: Mask) -> Mask:
             return resize_mask(addition, size_of(photo)) & (labels == Region.BACKGROUND.value)
 
         if recipe.complete and scene.completion is not None:
-            stubborn |= on_background(scene.completion)  # it has its own margin
+            also_filled |= on_background(scene.completion)  # it has its own margin
         if recipe.shadows and scene.shadow is not None:
-            photo, relit = photo.copy(), on_background(scene.shadow) & ~stubborn
-            stubborn |= relight(photo, labels * ~stubborn, relit)
+            photo, relit = photo.copy(), on_background(scene.shadow) & ~also_filled
+            also_filled |= relight(photo, labels * ~also_filled, relit)
         own = kinds([*scene.target, LOOK_ALIKE])
         return cls(
             photo,
@@ -122,7 +129,7 @@ class Canvas:
             exclusion=recipe.exclusion,
             thin_marks=recipe.thin_marks,
             relit=relit,
-            stubborn=stubborn,
+            also_filled=also_filled,
             look_alikes=[each.mask for each in scene.excluded if kind(each.tag) in own],
             others=[each.mask for each in scene.excluded if kind(each.tag) not in own],
             unwanted=[each.mask for each in scene.switched_off],
@@ -147,7 +154,7 @@ class Canvas:
             side = side * 3 // 2
 
     def look_alikes_in(self, box: Box, size: Size) -> list[Mask]:
-        """Whether they are excluded or not."""
+        """Masks of the look-alikes within `box`, at `size`, even if exclusion is switched off."""
         return self._cropped(self._look_alikes, box, size)
 
     def _cropped(self, masks: Sequence[Mask], box: Box, size: Size) -> list[Mask]:
@@ -158,7 +165,7 @@ class Canvas:
         return [grow(resize_mask(part, size), 1) for part in parts if part.any()]
 
     def cut(self, hole: Hole, box: Box, size: Size) -> Window:
-        """What a fill of `hole` may see of `box`, at `size`."""
+        """The part `box` of the photo, at `size`, with what a fill of `hole` must not see painted over."""
         labels = resize_labels(self.labels[box.slices], size)
         elsewhere = (labels == Region.TARGET.value) & ~resize_mask(hole.within(box), size)
         labels[elsewhere] = Region.NON_TARGET  # the other holes are neither seen nor filled
@@ -194,7 +201,7 @@ class Canvas:
         return pasted
 
     def turned(self, array: np.ndarray) -> np.ndarray:
-        """From a picture or a mask of the photo, at any size, to one of the canvas."""
+        """A picture or a mask of the photo, at any size, moved as the canvas is."""
         return rolled(array, self.turn / self.size[0]) if self.turn else array
 
     def turned_back(self, array: np.ndarray) -> np.ndarray:

@@ -7,9 +7,10 @@ from eraselora.compose.matching import Matching
 from eraselora.compose.windows import Window
 from eraselora.imaging.interpolate import blur, blur_within, spread
 from eraselora.imaging.patchmatch import Features
-from eraselora.imaging.resize import resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import Box, ring
 from eraselora.values.scene import Pixels
+from eraselora.values.sizes import size_of
 
 MAX_TONE_SHIFT = 24  # more than that is a difference of content, not of tone
 GRAIN_SIGMA = 0.8

@@ -13,10 +13,11 @@ from skimage.measure import regionprops
 
 from eraselora.imaging.interpolate import blur_within, spread
 from eraselora.imaging.plain import encloses_figure
-from eraselora.imaging.resize import fitted, proxy, resize, resize_labels, resize_mask, size_of
+from eraselora.imaging.resize import proxy, resize, resize_labels
 from eraselora.imaging.shapes import Box, distance_to, grow, ring
 from eraselora.imaging.thickness import thickness
 from eraselora.values.scene import Labels, Mask, Pixels, Region
+from eraselora.values.sizes import fitted, resize_mask, size_of
 
 MAX_HOLES = 6  # that are not thin. Each costs a model's pass; beyond this the nearest ones share
 GROWTH = 0.03  # of a hole's thickness: the least growth, and the feather's width
@@ -44,15 +45,15 @@ class Hole:
         return mask
 
 
-def find_holes(photo: Pixels, labels: Labels, stubborn: Mask, thin: Mask) -> list[Hole]:
-    """No two share a pixel. `stubborn` needs no growth; `thin` is the part of the target that is marks."""
+def find_holes(photo: Pixels, labels: Labels, also_filled: Mask, thin: Mask) -> list[Hole]:
+    """No two share a pixel. `also_filled` gets no margin. `thin` is the target's wires, specks and text."""
     solid = (labels == Region.TARGET.value) & ~thin
     mark_width = thickness(thin)
     marks, holes = _marks_opacity(thin, _unit(mark_width)), []
-    for box in separate(solid | stubborn):
+    for box in separate(solid | also_filled):
         part = box.slices
-        width = thickness(solid[part] | stubborn[part])
-        opacity = _opacity(photo[part], labels[part], solid[part], stubborn[part], _unit(width))
+        width = thickness(solid[part] | also_filled[part])
+        opacity = _opacity(photo[part], labels[part], solid[part], also_filled[part], _unit(width))
         holes.append(Hole(box, np.maximum(opacity, marks[part]), width))
         marks[part] = 0
     for cell in _cells(marks, thin, max(LEAST_CELL, math.ceil(CELL * mark_width))):
@@ -76,14 +77,14 @@ def _unit(width: float) -> int:
     return max(1, round(GROWTH * width))
 
 
-def _opacity(photo: Pixels, labels: Labels, mask: Mask, stubborn: Mask, unit: int) -> Opacity:
+def _opacity(photo: Pixels, labels: Labels, mask: Mask, also_filled: Mask, unit: int) -> Opacity:
     """Grow the mask so that no outline stays, and feather it outward."""
     small, growth = proxy(photo, 512), np.float32(1)
-    if encloses_figure(small, resize_mask(mask | stubborn, size_of(small))):
+    if encloses_figure(small, resize_mask(mask | also_filled, size_of(small))):
         unit = 0  # there is no outline to hide, and a margin might reach the next word
     elif unit > 1:
         growth = unit * resize(_calm(photo, labels) * (MOST_GROWTH - 1) + 1, size_of(mask))
-    return _feathered(np.minimum(distance_to(mask) - growth, distance_to(stubborn)), unit)
+    return _feathered(np.minimum(distance_to(mask) - growth, distance_to(also_filled)), unit)
 
 
 def _feathered(beyond: NDArray[np.float32], width: float) -> Opacity:

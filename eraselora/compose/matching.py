@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from eraselora.compose.windows import Window
 from eraselora.imaging import patchmatch
 from eraselora.imaging.patchmatch import RADIUS, Features
-from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import grow
+from eraselora.values.sizes import size_of
 
 _PAD = RADIUS + 1
 _INNER = np.s_[_PAD:-_PAD, _PAD:-_PAD]

@@ -7,9 +7,10 @@ import numpy as np
 
 from eraselora.imaging.interpolate import blur_within, spread
 from eraselora.imaging.light import BLACK, WORKING_SIZE, fit_ground
-from eraselora.imaging.resize import resize, resize_labels, resize_mask, size_of
+from eraselora.imaging.resize import resize, resize_labels
 from eraselora.imaging.shapes import Box, area, distance_to, grow, pieces, ring
 from eraselora.values.scene import Labels, Mask, Pixels, Region
+from eraselora.values.sizes import resize_mask, size_of
 
 FAINT = 0.1  # a gain below this is always enough
 MAX_GAIN = 1.1  # in logarithms; beyond it, there is more noise than texture to bring back
@@ -17,9 +18,9 @@ MAX_GAIN = 1.1  # in logarithms; beyond it, there is more noise than texture to 
 
 def relight(photo: Pixels, labels: Labels, shadow: Mask) -> Mask:
     """Brighten `photo` in place where `shadow` is. Returns the part that must be filled instead."""
-    stubborn = np.zeros_like(shadow)
+    too_dark = np.zeros_like(shadow)
     if not shadow.any():
-        return stubborn
+        return too_dark
     extent = math.sqrt(max(area(labels == Region.TARGET.value), area(shadow)))
     window = Box.around(shadow).padded(round(extent), size_of(photo))
     scale = min(1, WORKING_SIZE / extent, 640 / max(window.size))
@@ -52,5 +53,5 @@ def relight(photo: Pixels, labels: Labels, shadow: Mask) -> Mask:
     photo[window.slices][inside] = (
         ((photo[window.slices][inside] + np.float32(BLACK)) * factors - BLACK).clip(0, 255).round()
     )
-    stubborn[window.slices] = resize_mask(left, window.size) & inside
-    return stubborn
+    too_dark[window.slices] = resize_mask(left, window.size) & inside
+    return too_dark

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eraselora.imaging.interpolate import membrane
-from eraselora.imaging.resize import Size, resize, resize_labels, resize_mask
+from eraselora.imaging.resize import resize, resize_labels
 from eraselora.imaging.roughness import roughness
 from eraselora.imaging.shapes import Box, area, grow, hull, ring, share
 from eraselora.values.scene import Labels, Mask, Pixels, Region
+from eraselora.values.sizes import Size, resize_mask
 
 CONTACT = 3  # pixels
 ROOM = 0.4

@@ -6,8 +6,8 @@ from dataclasses import replace
 from eraselora.compose.canvas import Fill
 from eraselora.fill.job import Filled, Job
 from eraselora.imaging.plain import is_plain
-from eraselora.imaging.resize import resize_mask, size_of
 from eraselora.values.settings import Recipe
+from eraselora.values.sizes import resize_mask, size_of
 
 DRAFT = "the draft"
 NOT_SAMPLED = "Thin marks, and gaps in a plain surface, need no diffusion model."

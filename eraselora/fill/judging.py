@@ -17,10 +17,11 @@ from eraselora.fill.resemblance import Resemblance
 from eraselora.imaging.copies import Originals
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.plain import is_plain
-from eraselora.imaging.resize import fitted, reframed, resize, resize_labels, resize_mask, size_of
+from eraselora.imaging.resize import reframed, resize, resize_labels
 from eraselora.imaging.shapes import Box, grow
 from eraselora.models.close_ups import SIDE, CloseUp, Features, PatchValues, unit
 from eraselora.values.scene import Mask, Pixels, Region, union
+from eraselora.values.sizes import fitted, resize_mask, size_of
 
 if TYPE_CHECKING:
     from eraselora.models.critic import Critic

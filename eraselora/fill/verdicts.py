@@ -9,9 +9,9 @@ from eraselora.compose.holes import Hole, joined
 from eraselora.fill.job import Job
 from eraselora.fill.judging import Judge, Judgement
 from eraselora.imaging.plain import RIM, is_plain
-from eraselora.imaging.resize import fitted, size_of
 from eraselora.imaging.shapes import area, ring, share
 from eraselora.values.scene import Pixels, Scene
+from eraselora.values.sizes import fitted, size_of
 from eraselora.values.verdict import Verdict
 
 DOUBTFUL = 0.5  # a realism

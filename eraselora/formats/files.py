@@ -88,5 +88,8 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def remedy_for(error: OSError, usual: str) -> str:
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    return "free some space on that disk, or write to another" if is_full else usual
+    return "free some space on that disk, or write to another" if is_full(error) else usual
+
+
+def is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

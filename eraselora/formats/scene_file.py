@@ -5,29 +5,43 @@ import sys
 from dataclasses import replace
 from html import escape
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+import safetensors.numpy
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eraselora.formats import files
+from eraselora.formats.adapter import Adapter
 from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.photos.masks import check_mask
 from eraselora.formats.photos.read import FORMATS, decode_photo, open_image
 from eraselora.formats.photos.write import data_url
 from eraselora.imaging.overlays import COLOURS, breakdown
 from eraselora.values.errors import EraseError
-from eraselora.values.scene import Instance, Mask, Scene
-from eraselora.values.settings import MAX_SEED
+from eraselora.values.scene import Instance, Mask, Replay, Scene
+from eraselora.values.settings import MAX_SEED, validated
+from eraselora.values.sizes import size_of
 from eraselora.values.tags import read_tags
 
-VERSION = 3
+VERSION = 4
 MAX_SCENE_BYTES = 5 * MAX_BYTES  # a developed raw file is several times its own size
 # A scene's fields, by how they are stored.
-_PLAIN = ("target", "non_targets", "background", "dropped", "notes", "models", "transcript", "seed")
+_PLAIN = (
+    "target",
+    "non_targets",
+    "background",
+    "dropped",
+    "notes",
+    "models",
+    "transcript",
+    "seed",
+    "settings",
+)
 _LOCATED = ("instances", "surfaces")
 _ADDITIONS = ("completion", "shadow", "doubtful_shadow")
+_Divisor = Annotated[int, Field(ge=0, lt=2**15)]
 
 
 class _Record(BaseModel):
@@ -44,6 +58,21 @@ class _StoredInstance(_Record):
     mask: bytes
 
 
+class _StoredCompression(_Record):
+    lossless: bool
+    qtables: dict[int, Annotated[list[_Divisor], Field(min_length=64, max_length=64)]] | None = None
+    subsampling: Literal[0, 1, 2] | None = None
+    progressive: bool | None = None
+    chroma: Literal[420, 422, 444] | None = None
+    nclx_profile: dict[str, int | float] | None = None
+
+
+class _StoredReplay(_Record):
+    key: str
+    variant: int = Field(0, ge=0)
+    adapter: bytes | None = None
+
+
 class _StoredScene(_Header, _Record):
     target: list[str]
     non_targets: list[str]
@@ -53,7 +82,10 @@ class _StoredScene(_Header, _Record):
     models: dict[str, str]
     transcript: list[tuple[str, str]] = []
     seed: int = Field(0, ge=0, le=MAX_SEED)
+    settings: dict[str, Any] = {}
     photo_format: Literal[FORMATS] | None = None  # type: ignore[valid-type]
+    photo_compression: _StoredCompression | None = None
+    replay: _StoredReplay | None = None
     instances: list[_StoredInstance]
     surfaces: list[_StoredInstance] = []
     completion: bytes | None = None
@@ -81,26 +113,38 @@ def encode_scene(scene: Scene) -> bytes:
         parts[name] = [_StoredInstance(tag=each.tag, mask=png(each.mask)) for each in getattr(scene, name)]
     parts |= {name: png(mask) for name in ("mask", *_ADDITIONS) if (mask := getattr(scene, name)) is not None}
     parts |= {"photo": scene.photo.file or png(scene.photo.rgb), "photo_format": scene.photo.format}
+    parts["photo_compression"] = scene.photo.compression or None
+    if replay := scene.replay:
+        adapter = safetensors.numpy.save(replay.adapter) if replay.adapter else None
+        parts["replay"] = _StoredReplay(key=replay.key, variant=replay.variant, adapter=adapter)
     return _StoredScene(format="eraselora-scene", version=VERSION, **parts).model_dump_json(indent=2).encode()
 
 
 def decode_scene(content: bytes, path: str) -> Scene:
     stored, name = _parse(content, path), f"A picture in {path}"
+    compression = stored.photo_compression.model_dump(exclude_none=True) if stored.photo_compression else {}
+    photo = replace(decode_photo(stored.photo, name), format=stored.photo_format, compression=compression)
+    width, height = size_of(photo.rgb)
+
+    def read_mask(content: bytes, *, reduced: bool = True) -> Mask:
+        with open_image(content, name) as image:
+            skew = abs(image.width * height - image.height * width) / max(width, height)  # in pixels
+            if skew > 2 if reduced else image.size != (width, height):
+                raise EraseError(f"The masks in {path} do not fit its photo; analyse the photo again.")
+            return np.array(image.convert("L")) > 127
+
     parts = stored.model_dump(include=set(_PLAIN))
     for part in ("target", "non_targets", "background"):  # people edit these
         parts[part] = read_tags(parts[part], sys.maxsize, parts["notes"].append)
-    parts |= {
-        part: [Instance(each.tag, _mask(each.mask, name)) for each in getattr(stored, part)]
-        for part in _LOCATED
-    }
-    parts |= {part: _mask(each, name) for part in _ADDITIONS if (each := getattr(stored, part))}
-    photo = replace(decode_photo(stored.photo, name), format=stored.photo_format)
-    scene = Scene(photo, _mask(stored.mask, name), **parts)
-    if (
-        scene.mask.shape != photo.rgb.shape[:2]
-        or len({each.mask.shape for each in scene.instances + scene.surfaces}) > 1
-    ):
-        raise EraseError(f"The masks in {path} do not fit its photo; analyse the photo again.")
+    for part in _LOCATED:
+        parts[part] = [Instance(each.tag, read_mask(each.mask)) for each in getattr(stored, part)]
+    parts |= {part: read_mask(each) for part in _ADDITIONS if (each := getattr(stored, part))}
+    try:
+        parts["settings"] = validated(stored.settings)
+    except EraseError as error:
+        raise EraseError(f"A setting in {path} is wrong: {error}") from None
+    parts["replay"] = stored.replay and _replay(stored.replay, path)
+    scene = Scene(photo, read_mask(stored.mask, reduced=False), **parts)
     check_mask(scene.mask)
     for tag in set(scene.non_targets) - {each.tag for each in scene.instances}:
         raise EraseError(
@@ -137,6 +181,10 @@ def png(array: np.ndarray) -> bytes:
     return buffer.getvalue()
 
 
-def _mask(content: bytes, name: str) -> Mask:
-    with open_image(content, name) as image:
-        return np.array(image.convert("L")) > 127
+def _replay(stored: _StoredReplay, path: str) -> Replay:
+    try:
+        weights = safetensors.numpy.load(stored.adapter) if stored.adapter else {}
+        validated({"rank": Adapter(weights, []).rank} if weights else {})
+    except (safetensors.SafetensorError, LookupError, StopIteration, EraseError) as error:
+        raise EraseError(f'The adapter in {path} is damaged; set "replay" to null to train anew.') from error
+    return Replay(stored.key, stored.variant, weights)

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import size_of
 
 CONTRAST = 0.05  # fainter details are not noticed
 UNIQUE = 0.5  # the nearest match's distance over the next one's. Bricks or a fence match in many places

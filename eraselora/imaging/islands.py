@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from skimage.morphology import reconstruction
 
 from eraselora.imaging.interpolate import spread
-from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, area, grow, ring
 from eraselora.values.scene import Mask
+from eraselora.values.sizes import size_of
 
 NOTICEABLE = 8  # grey levels
 LARGE = 0.1  # of the region

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from eraselora.imaging.colours import colours_of
-from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import area, grow, hull, pieces, ring, solid
 from eraselora.imaging.thickness import thickness
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 
 MOST_LOOPS = 8
 GAPS = (0, 0.05, 0.1, 0.2)  # that are bridged, as radii, in the square root of the hull's area

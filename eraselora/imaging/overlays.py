@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
-from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy, resize
 from eraselora.imaging.shapes import innermost, ring
 from eraselora.values.scene import Mask, Pixels, Scene
+from eraselora.values.sizes import resize_mask, size_of
 
 # From Okabe and Ito's palette, which stays distinct under every common colour blindness.
 COLOURS = {
@@ -43,6 +45,12 @@ def puzzle(photo: Pixels, maps: Sequence[np.ndarray], non_targets: Mask) -> Imag
     picture[covered] = colours[leader[covered] % len(colours)]
     picture[covered & non_targets] = 0
     return Image.fromarray(picture)
+
+
+def heat_map(photo: Pixels, values: np.ndarray) -> Image.Image:
+    """Values from 0 to 1, from violet to yellow, over the photo at their size."""
+    heat = cv2.applyColorMap((255 * values).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1]
+    return Image.blend(Image.fromarray(resize(photo, size_of(values))), Image.fromarray(heat), 0.75)
 
 
 def additions(scene: Scene) -> list[tuple[Mask, str]]:

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from eraselora.imaging.interpolate import blur_within, membrane
-from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import Box, grow, ring, share
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 
 RIM = 2  # pixels
 PLAIN, DISTINCT = 2.5, 20  # grey levels

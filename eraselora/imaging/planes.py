@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from eraselora.imaging.interpolate import blur, blur_within, spread
-from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, distance_to, ring
 from eraselora.values.scene import Mask
+from eraselora.values.sizes import size_of
 
 Plane = NDArray[np.float32]
 

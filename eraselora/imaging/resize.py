@@ -1,23 +1,11 @@
-"""Changing the size of pixels, masks and labels. Sizes are (width, height)."""
+"""Changing the size of pixels and labels."""
 
 import cv2
 import numpy as np
 
 from eraselora.imaging.shapes import Box
-from eraselora.values.scene import Labels, Mask, Region
-
-Size = tuple[int, int]
-PROXY_SIDE = 1280  # analysis, previews and the editor work on a copy of at most this size
-
-
-def size_of(array: np.ndarray) -> Size:
-    return array.shape[1], array.shape[0]
-
-
-def fitted(size: Size, longest: int) -> Size:
-    """`size`, reduced if need be so that no side exceeds `longest`."""
-    scale = min(1, longest / max(size))
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+from eraselora.values.scene import Labels, Region
+from eraselora.values.sizes import PROXY_SIDE, Size, fitted, resize_mask, size_of
 
 
 def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
@@ -40,15 +28,6 @@ def reframed(pixels: np.ndarray, box: Box, wanted: Box, size: Size) -> np.ndarra
     left, top = (scale * place[:2]).round()
     shift = np.array([[1, 0, left], [0, 1, top]])
     return cv2.warpAffine(scaled, shift, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-
-
-def resize_mask(mask: Mask, size: Size) -> Mask:
-    """Enlarge with smooth edges, or reduce without losing thin parts."""
-    if size == size_of(mask):
-        return mask
-    if size > size_of(mask):
-        return cv2.resize(mask.view(np.uint8) * np.uint8(255), size, interpolation=cv2.INTER_LINEAR) > 127
-    return cv2.resize(mask.view(np.uint8) * np.uint16(65535), size, interpolation=cv2.INTER_AREA) > 0
 
 
 def resize_labels(labels: Labels, size: Size) -> Labels:

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eraselora.imaging.resize import Size, resize, resize_mask
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import Box
 from eraselora.values.scene import Mask
+from eraselora.values.sizes import Size, resize_mask
 
 SIDE = 224
 CONTEXT = 1.3  # a close-up's side over its hole's

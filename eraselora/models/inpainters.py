@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.imaging.resize import resize
 from eraselora.models.hub import cached_file, fetch_file
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Mask, Pixels
 from eraselora.values.settings import AUTO, Inpaint, model_name
+from eraselora.values.sizes import resize_mask, size_of
 
 LAMA_SIDE = 512
 

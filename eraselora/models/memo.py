@@ -1,30 +1,46 @@
-"""Remembering what an encoder made of a picture."""
+"""Remembering what the models made of a picture, so that a second click on it costs almost nothing."""
 
 import hashlib
+import io
+import pickle
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import numpy as np
+from cachetools import TTLCache, cached
+
+from eraselora.formats.packing import pack
 
 Value = TypeVar("Value")
+CAPACITY = 512 * 10**6  # bytes, for all models together: about 60 photos
+KEPT_SECONDS = 50 * 60  # under the hour for which the app keeps a photo
+
+_answers: TTLCache[tuple[object, str], bytes] = TTLCache(CAPACITY, KEPT_SECONDS, getsizeof=len)
+_lock = threading.Condition()
 
 
 class Memo(Generic[Value]):
-    """Keyed by the pixels themselves, so nobody can be handed another photo's value."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._values: OrderedDict[bytes, Value] = OrderedDict()
-        self._lock = threading.Lock()  # a second caller waits for the first one's result
+    """One model's answers. They go by the pixels themselves, so nobody is handed another photo's."""
 
     def get(self, picture: np.ndarray, compute: Callable[[], Value]) -> Value:
-        key = hashlib.sha256(repr(picture.shape).encode() + picture.tobytes()).digest()
-        with self._lock:
-            if key not in self._values:
-                self._values[key] = compute()
-            self._values.move_to_end(key)
-            if len(self._values) > self._capacity:
-                self._values.popitem(last=False)
-            return self._values[key]
+        """A caller that asks while the answer is being computed waits for it."""
+        return pickle.loads(_packed((self, key_of(picture)), compute))
+
+
+def key_of(picture: np.ndarray) -> str:
+    return hashlib.sha256(repr(picture.shape).encode() + picture.tobytes()).hexdigest()
+
+
+def forget(key: str = "") -> None:
+    """Drop the answers that are too old, and those on the picture with that key."""
+    with _lock:
+        _answers.expire()
+        for each in [each for each in _answers if each[1] == key]:
+            _answers.pop(each, None)
+
+
+@cached(_answers, key=lambda key, compute: key, condition=_lock)
+def _packed(key: tuple[object, str], compute: Callable[[], object]) -> bytes:
+    pack(compute(), content := io.BytesIO())
+    return content.getvalue()

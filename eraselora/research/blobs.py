@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from eraselora.imaging.resize import Size
 from eraselora.imaging.shapes import pieces
 from eraselora.values.scene import Mask
+from eraselora.values.sizes import Size
 
 
 def blob(size: Size, centre: np.ndarray, share: float, random: Generator) -> Mask:

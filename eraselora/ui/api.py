@@ -1,13 +1,14 @@
 """The app for programs. Gradio makes MCP tools of the listed calls, and of their docstrings."""
 
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from html import escape
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import gradio as gr
 from gradio.components.api_component import Api as ApiValue
@@ -15,26 +16,28 @@ from gradio.processing_utils import save_bytes_to_cache
 from pydantic import TypeAdapter, ValidationError
 
 from eraselora import EraseError
-from eraselora.analyse.selection import Corners, Point
+from eraselora.analyse.selection import Corners, Detection, Point, Selector
 from eraselora.formats import files
 from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.photos.read import decode_photo
-from eraselora.imaging.resize import proxy, size_of
-from eraselora.ui import erasing, opening
-from eraselora.ui.choices import Choices
-from eraselora.ui.desk import Desk, Step
-from eraselora.ui.downloads import result_of
-from eraselora.ui.share_page import link_to
-from eraselora.ui.workshop import Workshop
+from eraselora.imaging.resize import proxy
+from eraselora.ui.editor import downloads, erasing, opening
+from eraselora.ui.editor.service import Service
+from eraselora.ui.sessions.session import Session
+from eraselora.ui.sessions.steps import Step
+from eraselora.ui.settings import Settings
+from eraselora.ui.sharing.routes import link_to
+from eraselora.ui.sharing.store import id_of
+from eraselora.values.sizes import size_of
 
 MOST_PLACES = 64
 _PLACES = TypeAdapter(tuple[list[Point], list[Corners]])
 
 
 class Api:
-    def __init__(self, workshop: Workshop) -> None:
-        self.workshop = workshop
-        image, mask = (_file_input(name, workshop.scratch.cache) for name in ("image", "mask"))
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        image, mask = (_file_input(name, service.scratch.cache) for name in ("image", "mask"))
         remove, link = (gr.Textbox(label=name, visible=False) for name in ("remove", "link"))
         settings, result = (_json(name, dict[str, Any]) for name in ("settings", "result"))
         points, boxes = (_json(name, list[list[int]]) for name in ("points", "boxes"))
@@ -44,7 +47,14 @@ class Api:
         call(self.detect, image, result, api_name="detect")
         # These go by the client's session, and all MCP callers share one. So they are no tools.
         call(self.tags, None, result, api_name="tags", api_visibility="undocumented")
-        call(self.share, None, link, api_name="share", api_visibility="undocumented")
+        call(
+            self.share,
+            details,
+            _json("link", str | dict[str, str]),
+            api_name="share",
+            api_visibility="undocumented",
+        )
+        call(self.unshare, link, None, api_name="unshare", api_visibility="undocumented")
 
     def erase(
         self,
@@ -74,25 +84,23 @@ class Api:
             boxes: [[left, top, right, bottom], ...] in pixels: the object that fits each, or all of the box.
         """
         with _as_api_error():
-            desk = self.workshop.desks.empty()  # each call's own, since a client may make several at once
-            with self.workshop.room:
-                self._mark(desk, image, mask, (remove or "")[:200], *_places(points, boxes))
-                if not isinstance(settings := settings or {}, dict):
-                    raise EraseError('The settings are an object, such as {"seed": 1}.')
-                choices = Choices.of(self.workshop.studio.eraser.recipe).changed(settings)
-                job = erasing.begin(desk, self.workshop.studio, desk.step, choices)
-            self.workshop.lane.join(job)
-            shown = None
-            for _ in job.follow():
-                if (preview := job.preview) and preview is not shown:
+            if not isinstance(settings := settings or {}, dict):
+                raise EraseError('The settings are an object, such as {"seed": 1}.')
+            chosen = Settings().updated(settings, self.service.eraser)
+            step = self._marked(image, mask, (remove or "")[:200], *_places(points, boxes))
+            job, shown = erasing.job_for(self.service, step, chosen), None
+            for _ in self.service.queue.follow(job):
+                if (preview := job.monitor.preview) and preview is not shown:
                     file = self._file((shown := preview)[1], "preview.jpg")
                     yield {"image": file} if details else file
-            self.workshop.desks.put(f"api-{request.session_hash}", desk)
-            with self.workshop.room:
-                content, suffix = result_of(desk.step).for_the_web()
+            step, session = job.result, Session()  # only the last result is kept, with the keys to all links
+            session.link_keys = self.service.sessions.get(_name(request)).link_keys
+            session.advance(step)
+            self.service.sessions.put(_name(request), session)
+            content, suffix = self.service.files.run(lambda: downloads.result_of(step).for_the_web())
             # A program may not ask for the notes, so the name says when the GPU was not to be had.
-            file = self._file(content, ("draft" if desk.step.erasure.stand_in else "erased") + suffix)
-            yield {"image": file} | _details(desk.step) if details else file
+            file = self._file(content, ("draft" if step.erasure.stand_in else "erased") + suffix)
+            yield {"image": file} | _details(step) if details else file
 
     def detect(self, image: str) -> dict[str, Any]:
         """List the objects and people in a photo, to choose which of them the erase tool should remove.
@@ -103,45 +111,73 @@ class Api:
         Args:
             image: The photo, as a public URL, a data: URL, or the URL of an upload or an earlier result.
         """
-        with _as_api_error(), self.workshop.room:
+
+        def look() -> tuple[tuple[int, int], list[Detection]]:
             pixels = decode_photo(*_upload(image)).rgb
-            found = self.workshop.studio.cpu.detect(proxy(pixels), size := size_of(pixels))
+            return size_of(pixels), self.service.runner.cpu.select(
+                proxy(pixels), Selector.detections, size_of(pixels)
+            )
+
+        with _as_api_error():
+            (width, height), found = self.service.models.run(look)
         objects = [each._asdict() | {"box": list(each.box)} for each in found]
-        return {"width": size[0], "height": size[1], "objects": objects}
+        return {"width": width, "height": height, "objects": objects}
 
     def tags(self, request: gr.Request) -> dict[str, Any]:
         """The details of this client's last result."""
         with _as_api_error():
-            return _details(self._desk(request, needs="result").step)
+            return _details(self._session(request, needs="result").step)
 
-    def share(self, request: gr.Request) -> str:
-        """The link to this client's last result. It shows the result alone."""
+    def share(self, request: gr.Request, details: bool = False) -> str | dict[str, str]:
+        """The link to this client's last result. With details, also the private link that deletes it."""
         with _as_api_error():
-            share_id, _ = self.workshop.share(self._desk(request, needs="result to share"), everything=False)
-        return link_to(share_id, request)
+            session = self._session(request, needs="result to share")
+            key = session.link_keys.setdefault((step := session.step).picture.key, secrets.token_hex(16))
+            self.service.files.run(downloads.share, self.service, step, key, False)
+        link = link_to(id_of(key), request)
+        return {"link": link, "private_link": f"{link}&key={key}"} if details else link
 
-    def _desk(self, request: gr.Request, needs: str) -> Desk:
-        desk = self.workshop.desks.get(f"api-{request.session_hash}")
-        if not desk.past:
+    def unshare(self, request: gr.Request, link: str) -> None:
+        """Delete a link that this client made, or any link by its private form."""
+        given, own = (
+            dict(parse_qsl(urlsplit(link or "").query)),
+            self.service.sessions.get(_name(request)).link_keys,
+        )
+        picture = next((each for each, key in own.items() if id_of(key) == given.get("share")), "")
+        with _as_api_error():
+            self.service.store.delete(given.get("share", ""), own.get(picture) or given.get("key", ""))
+        own.pop(picture, None)
+
+    def _session(self, request: gr.Request, needs: str) -> Session:
+        if not (session := self.service.sessions.get(_name(request))).past:
             raise EraseError(f"There is no {needs} yet; erase something first.")
-        return desk
+        return session
 
-    def _mark(
-        self, desk: Desk, image: str, mask: str | None, names: str, points: list[Point], boxes: list[Corners]
-    ) -> None:
+    def _marked(
+        self, image: str, mask: str | None, names: str, points: list[Point], boxes: list[Corners]
+    ) -> Step:
         if not (mask or names or points or boxes):
             raise EraseError("Give a mask or the name of what to remove, or points or boxes.")
-        desk.advance(opening.photo_step(desk, *_upload(image)))
+        step = self.service.files.run(lambda: opening.photo_step(self.service, *_upload(image)))
         if mask:
-            desk.advance(opening.with_mask(desk, desk.step, *_upload(mask)))
+            step = self.service.files.run(lambda: opening.with_mask(step, *_upload(mask)))
         if names or points or boxes:
-            step, cpu = desk.step, self.workshop.studio.cpu
-            picks = cpu.pick(proxy(step.picture.load().pixels), step.picture.size, names, points, boxes)
-            desk.advance(step.with_marks(step.load_marks().with_picks(picks), desk.shelf))
+            picks = self.service.select(
+                step.picture, Selector.chosen, step.picture.size, names, points, boxes
+            )
+            step = step.with_marks(step.load_marks().with_picks(picks))
+        return step
 
     def _file(self, content: bytes, name: str) -> dict[str, Any]:
-        path = save_bytes_to_cache(content, name, str(self.workshop.scratch.cache))
+        try:
+            path = save_bytes_to_cache(content, name, str(self.service.scratch.cache))
+        except OSError as error:
+            raise EraseError(self.service.storage.refusal_for(error)) from error
         return gr.FileData(path=path, orig_name=name, size=len(content)).model_dump()
+
+
+def _name(request: gr.Request) -> str:
+    return f"api-{request.session_hash}"
 
 
 def _file_input(name: str, cache: Path) -> gr.File:
@@ -185,9 +221,9 @@ def _places(points: object, boxes: object) -> tuple[list[Point], list[Corners]]:
 
 def _details(step: Step) -> dict[str, Any]:
     """The breakdown, the verdict, what ran and the notes."""
-    scene = (erased := step.erasure).source.load_work().scene
+    scene = (erased := step.erasure).source.load_scene()
     names = {name: getattr(scene, name) for name in ("target", "non_targets", "background")}
-    return names | asdict(step.verdict) | {"models": erased.models, "notes": erased.notes}
+    return names | asdict(erased.verdicts[0]) | {"models": erased.models, "notes": erased.notes}
 
 
 @contextmanager

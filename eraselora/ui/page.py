@@ -2,29 +2,35 @@
 
 import os
 import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 import gradio.mcp
+from anyio.to_thread import current_default_thread_limiter
+from fastapi.responses import PlainTextResponse
 
+from eraselora import EraseError
 from eraselora.formats.photos.limits import MAX_BYTES
+from eraselora.formats.share_record import LONGEST_SIDE
 from eraselora.imaging.overlays import COLOURS
 from eraselora.research.miniature.live import LiveMiniature
-from eraselora.ui import shares
+from eraselora.ui import settings
 from eraselora.ui.api import Api
-from eraselora.ui.choices import BOUNDS, methods
-from eraselora.ui.comparing import Comparing
-from eraselora.ui.lesson import Lesson
-from eraselora.ui.routes import STATIC, editor_routes
-from eraselora.ui.scratch import Scratch
-from eraselora.ui.share_page import share_routes
-from eraselora.ui.shares import ShareStore
-from eraselora.ui.studio import Studio
-from eraselora.ui.workshop import Workshop
-from eraselora.ui.zerogpu import keep_the_heap_small
+from eraselora.ui.editor.routes import STATIC, editor_routes
+from eraselora.ui.editor.service import Service
+from eraselora.ui.paper.comparing import Comparing
+from eraselora.ui.paper.lesson import Lesson
+from eraselora.ui.running.runner import Runner
+from eraselora.ui.running.zerogpu import keep_the_heap_small
+from eraselora.ui.sessions.scratch import Scratch
+from eraselora.ui.sharing.routes import share_routes
+from eraselora.ui.sharing.store import LIFETIME_DAYS, ShareStore
+from eraselora.ui.starting import best_eraser
 from eraselora.values.examples import EXAMPLES
-from eraselora.values.settings import ASSETS
+from eraselora.values.settings import ASSETS, PAGE_SETTINGS
 
 TEXTS = Path(__file__).with_name("texts")
 CLAIMS = ASSETS.parent / "docs/claims.md"
@@ -38,15 +44,23 @@ import(`${window.gradio_config.root}/editor/static/main.js`)
 """
 
 
-def launch(studio: Studio, shortfall: str = "", **options: Any) -> Any:
+def serve(options: dict[str, Any], *, host: str | None = None, public: bool = False) -> None:
+    """`options` are keywords for `Eraser`."""
+    eraser, shortfall = best_eraser(options)
+    if shortfall:
+        print(f"note: {shortfall}", flush=True)
+    launch(Runner.around(eraser), shortfall, server_name=host, share=public or None)
+
+
+def launch(runner: Runner, shortfall: str = "", **options: Any) -> Any:
     """`shortfall` says what this server lacks."""
     keep_the_heap_small()
-    workshop = Workshop(studio, ShareStore.from_environment(), Scratch())
+    service = Service(runner, ShareStore.from_environment(), Scratch())
     # The MCP server has read that variable already, and would keep the photos that it is sent for ever.
-    os.environ["GRADIO_TEMP_DIR"] = gradio.mcp.DEFAULT_TEMP_DIR = str(workshop.scratch.cache)
-    page = build(workshop, shortfall).queue(max_size=MAX_QUEUE, default_concurrency_limit=2, api_open=False)
-    workshop.scratch.spare_present()
-    threading.Thread(target=workshop.keep_tidy, daemon=True).start()
+    os.environ["GRADIO_TEMP_DIR"] = gradio.mcp.DEFAULT_TEMP_DIR = str(service.scratch.cache)
+    page = build(service, shortfall).queue(max_size=MAX_QUEUE, default_concurrency_limit=2, api_open=False)
+    service.scratch.remove_on_signals()
+    threading.Thread(target=service.keep_tidy, daemon=True).start()
     fonts = ["Inter", "ui-sans-serif", "system-ui", "sans-serif"]
     theme = gr.themes.Default(primary_hue="blue", neutral_hue="slate", radius_size="lg", font=fonts).set(
         body_text_color_subdued="*neutral_600",
@@ -59,8 +73,15 @@ def launch(studio: Studio, shortfall: str = "", **options: Any) -> Any:
         css_paths=[STATIC / "tabs.css"],
         footer_links=["api"],
         max_file_size=MAX_BYTES,
-        blocked_paths=[str(workshop.store.folder), str(workshop.scratch.private)],
-        app_kwargs={"routes": [*share_routes(workshop.store), *editor_routes(workshop).routes]},
+        blocked_paths=[str(service.store.folder), str(service.scratch.private())],
+        app_kwargs={
+            "routes": [*share_routes(service.store), *editor_routes(service).routes],
+            "lifespan": _with_more_threads,
+            "exception_handlers": {
+                EraseError: lambda _, error: PlainTextResponse(str(error), 409),
+                OSError: lambda _, error: PlainTextResponse(service.storage.refusal_for(error), 507),
+            },
+        },
         mcp_server=True,
         run_history=False,
         ssr_mode=False,
@@ -68,9 +89,16 @@ def launch(studio: Studio, shortfall: str = "", **options: Any) -> Any:
     )
 
 
-def build(workshop: Workshop, shortfall: str) -> gr.Blocks:
+@asynccontextmanager
+async def _with_more_threads(app: object) -> AsyncIterator[None]:
+    """More than all the `Workers` can hold waiting, so that a stroke always finds one free."""
+    current_default_thread_limiter().total_tokens = 160
+    yield
+
+
+def build(service: Service, shortfall: str) -> gr.Blocks:
     def start(event: gr.EventData) -> None:
-        workshop.start(str(event.visitor))
+        service.start(str(event.visitor))
 
     with gr.Blocks(title="EraseLoRA", analytics_enabled=False, fill_width=True) as page:
         gr.HTML(HEADER, elem_id="header")
@@ -79,44 +107,40 @@ def build(workshop: Workshop, shortfall: str) -> gr.Blocks:
                 html_template="",
                 js_on_load=START_EDITOR,
                 apply_default_css=False,
-                facts=_facts(workshop, shortfall),
+                facts=_facts(service, shortfall),
             )
             editor.submit(start, api_visibility="private", show_progress="hidden", trigger_mode="multiple")
         miniature = LiveMiniature.apart()
         with gr.Tab("Compare"):
-            Comparing(workshop, miniature)
+            Comparing(service, miniature)
         with gr.Tab("Watch it learn"):
             Lesson(miniature)
         with gr.Tab("About"):
             gr.Markdown(
                 "\n".join(each.read_text("utf-8") for each in (TEXTS / "about.md", CLAIMS)), elem_id="about"
             )
-        Api(workshop)
+        Api(service)
     return page
 
 
-def _facts(workshop: Workshop, shortfall: str) -> dict[str, Any]:
+def _facts(service: Service, shortfall: str) -> dict[str, Any]:
     """What the editor needs to know of this server."""
-    eraser = workshop.studio.eraser
+    eraser = service.eraser
     if backbone := eraser.backbone_title:
         runs = f"This server adapts {backbone} to each photo."
     else:
         runs = "This server has no diffusion model, so it shows the best of several quick fills."
-    life = (
-        f"lasts {shares.LIFETIME_DAYS} days"
-        if workshop.store.lasting
-        else "ends at this Space's next restart"
-    )
+    life = f"lasts {LIFETIME_DAYS} days" if service.store.lasting else "ends at this Space's next restart"
     return {
         "html": (TEXTS / "editor.html").read_text("utf-8"),
         "runs": f"{runs} {shortfall} {DELETION}",
-        "sharing": f"Anyone with a link sees it, at up to {shares.LONGEST_SIDE} px, without EXIF. It {life}.",
-        "link_days": shares.LIFETIME_DAYS,
+        "sharing": f"Anyone with a link sees it, at up to {LONGEST_SIDE} px, without EXIF. It {life}.",
+        "link_days": LIFETIME_DAYS,
         "examples": EXAMPLES,
         "colours": COLOURS,
-        "methods": methods(has_backbone=bool(backbone)),
-        "bounds": BOUNDS,
-        "defaults": {"start": eraser.recipe.start, "window": eraser.recipe.window},
+        "methods": settings.methods(eraser),
+        "bounds": {name: each.page for name, each in PAGE_SETTINGS.items() if each.page},
+        "defaults": settings.defaults(eraser),
         "most_bytes": MAX_BYTES,
         "has": {"backbone": bool(backbone), "layout": bool(eraser.models.layout and not backbone)},
     }

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-Stage = Literal["draft", "adapt", "sample"]
+# The library reports the first three. The app adds the others, for what it does around them.
+Stage = Literal["draft", "adapt", "sample", "analyse", "wait", "reanalyse", "choose"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+
+from eraselora.values.sizes import fitted, resize_mask, size_of
 
 Pixels = NDArray[np.uint8]  # (H, W, 3), RGB
 Mask = NDArray[np.bool_]  # (H, W)
@@ -39,22 +41,39 @@ class Photo:
     rgb: Pixels = field(repr=False)
     file: bytes = field(default=b"", repr=False)
     alpha: NDArray[np.uint8] | None = field(default=None, repr=False)
-    format: str | None = None  # that the user's own file had, where `file` is a stand-in for it
+    # Where `file` is a lossless copy of the user's own: that one's format, and how it was compressed.
+    format: str | None = None
+    compression: dict[str, Any] = field(default_factory=dict, repr=False)
     wraps: bool = False  # it is a 360° panorama
     source_type: SourceType = SourceType.UNSTATED
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """One located object. Its mask spans the whole photo, at the reduced size of the analysis."""
+    """One located object. Its mask spans the whole photo."""
 
     tag: str
     mask: Mask = field(repr=False)
 
 
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """What it takes to get a saved scene's picture again, where the seed and the settings are not enough.
+
+    It counts only for an erase with the same `key`, so a change to the tags, seed or settings voids it.
+    """
+
+    key: str
+    variant: int = 0  # the fill that a person chose, by its rank
+    adapter: dict[str, NDArray[np.float32]] = field(default_factory=dict, repr=False)  # a LoRA's weights
+
+
 @dataclass(eq=False)
 class Scene:
-    """A photo, its mask and their breakdown. Edit the tag lists freely: `labels` follows them."""
+    """A photo, its mask and their breakdown. Edit the tag lists freely: `labels` follows them.
+
+    `mask` has the photo's size. Every other mask is brought to the proxy's size when the scene is made.
+    """
 
     photo: Photo
     mask: Mask = field(repr=False)
@@ -62,7 +81,7 @@ class Scene:
     non_targets: list[str] = field(default_factory=list)
     background: list[str] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)
-    # Beyond the user's mask, at the size of an instance's: the rest of the object, and what it casts.
+    # Beyond the user's mask: the rest of the object, and what it casts.
     completion: Mask | None = field(default=None, repr=False)
     shadow: Mask | None = field(default=None, repr=False)
     dropped: list[str] = field(default_factory=list)  # non-target tags that could not be located
@@ -75,6 +94,21 @@ class Scene:
         default_factory=list, repr=False
     )  # the reasoner's prompts and replies
     seed: int = 0  # of an erase that is given none
+    settings: dict[str, Any] = field(default_factory=dict)  # changes to the profile's recipe, likewise
+    replay: Replay | None = None
+
+    def __post_init__(self) -> None:
+        size = fitted(size_of(self.mask))
+
+        def fit(instance: Instance) -> Instance:
+            fits = size_of(instance.mask) == size
+            return instance if fits else Instance(instance.tag, resize_mask(instance.mask, size))
+
+        self.instances, self.surfaces = list(map(fit, self.instances)), list(map(fit, self.surfaces))
+        self.completion, self.shadow, self.doubtful_shadow = (
+            None if each is None else resize_mask(each, size)
+            for each in (self.completion, self.shadow, self.doubtful_shadow)
+        )
 
     @property
     def switched_off(self) -> list[Instance]:
@@ -92,9 +126,7 @@ class Scene:
         """Eq. 1 for every pixel of the upright photo; read-only."""
         labels = np.full(self.mask.shape, Region.BACKGROUND, np.uint8)
         if excluded := self.excluded:
-            others = Image.fromarray(union(instance.mask for instance in excluded)).convert("L")
-            others = others.resize(self.mask.shape[::-1], Image.Resampling.BILINEAR)
-            labels -= np.asarray(others) > 127
+            labels -= resize_mask(union(instance.mask for instance in excluded), size_of(self.mask))
         labels *= ~self.mask
         labels.flags.writeable = False
         return labels

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 from eraselora.values.errors import EraseError
 
-if TYPE_CHECKING:  # it imports numpy, which --help does not need
+if TYPE_CHECKING:  # --help needs neither pydantic nor numpy, and they are slow to import
+    from pydantic import BaseModel
+
     from eraselora.values.scene import Mask, Pixels
 
 _PACKAGE = Path(__file__).parents[1]
@@ -30,6 +33,7 @@ OFF = "none"  # what a flag says for a model that is to be left out
 AUTO = "auto"  # the default inpainting network, which is left out if it cannot be had
 
 Inpaint = Callable[["Pixels", "Mask"], "Pixels"]  # from a picture and its hole to the filled picture
+Bounds = tuple[float, ...]  # the lowest and the highest value, or nothing
 ModelStage = Literal["analysis", "draft", "diffusion"]
 
 
@@ -78,68 +82,139 @@ def model_name(model: str | Inpaint) -> str:
     return model if isinstance(model, str) else f"{getattr(model, '__name__', type(model).__name__)}()"
 
 
-def _within(default: Any, low: float, high: float, kind: type, meaning: str) -> Any:
-    return field(default=default, metadata={"range": (low, high), "kind": kind, "help": meaning})
+class Setting(NamedTuple):
+    """What one field of the recipe may hold. Flags, the page's fields and all validation follow from it."""
+
+    kind: type
+    meaning: str = ""
+    bounds: Bounds = ()
+    page: Bounds | None = None  # the narrower bounds for the page's visitors; None if they may not change it
+    optional: bool = False
+
+    def allowed(self, on_page: bool) -> Bounds:
+        return self.page or () if on_page else self.bounds
 
 
-def _switch(default: bool, meaning: str) -> Any:
-    return field(default=default, metadata={"kind": bool, "help": meaning})
+def _within(
+    default: Any, low: float, high: float, kind: type, meaning: str, page: Bounds | None = None
+) -> Any:
+    return field(default=default, metadata={"is": Setting(kind, meaning, (low, high), page, default is None)})
+
+
+def _switch(default: bool, meaning: str, *, on_page: bool = False) -> Any:
+    return field(default=default, metadata={"is": Setting(bool, meaning, page=() if on_page else None)})
 
 
 @dataclass(frozen=True)
 class Recipe:
     """Which engine fills the holes, and how."""
 
-    method: str = field(default="eraselora", metadata={"kind": str})
-    window: int = _within(512, 16, 2048, int, "the backbone sees as many pixels as a square of this side")
+    method: str = field(default="eraselora", metadata={"is": Setting(str, page=())})
+    window: int = _within(
+        512, 16, 2048, int, "the backbone sees as many pixels as a square of this side", page=(64, 1024)
+    )
     window_growth: float = _within(1.5, 1, 4, float, "how many times that side a large hole may get")
-    rank: int = _within(32, 1, 256, int, "rank of the LoRA")
-    steps: int = _within(150, 0, 5000, int, "the most adaptation steps; 0 samples the plain backbone")
+    rank: int = _within(32, 1, 256, int, "rank of the LoRA", page=(1, 128))
+    steps: int = _within(
+        150, 0, 5000, int, "the most adaptation steps; 0 samples the plain backbone", page=(0, 500)
+    )
     batch: int = _within(1, 1, 64, int, "noise draws in each adaptation step")
-    learning_rate: float = _within(1.5e-4, 1e-7, 1, float, "AdamW's peak rate; default: to suit the rank")
+    learning_rate: float = _within(
+        1.5e-4, 1e-7, 1, float, "AdamW's peak rate; default: to suit the rank", page=(1e-6, 0.1)
+    )
     prompt_dropout: float = _within(0.1, 0, 0.9, float, "share of the adaptation steps that get no prompt")
     noise_shift: float = _within(
         1.0, 0.1, 20, float, "above 1, adapt at higher noise than the backbone was trained at"
     )
-    recon_weight: float = _within(1.0, 0, 10, float, "weight of the reconstruction loss")
-    puzzle_weight: float = _within(0.2, 0, 10, float, "weight of the puzzle loss")
-    start: float = _within(0.8, 0.1, 1, float, "noise level to sample the draft from; 1 is pure noise")
+    recon_weight: float = _within(1.0, 0, 10, float, "weight of the reconstruction loss", page=(0, 1))
+    puzzle_weight: float = _within(0.2, 0, 10, float, "weight of the puzzle loss", page=(0, 1))
+    start: float = _within(
+        0.8, 0.1, 1, float, "noise level to sample the draft from; 1 is pure noise", page=(0.1, 1)
+    )
     sampling_steps: int | None = _within(None, 1, 200, int, "default: the backbone's official number")
-    samples: int = _within(1, 1, 8, int, "fills to draw, at varied guidance and start, if time allows")
-    guidance: float | None = _within(None, 1, 20, float, "default: the backbone's official scale")
+    samples: int = _within(
+        1, 1, 8, int, "fills to draw, at varied guidance and start, if time allows", page=(1, 4)
+    )
+    guidance: float | None = _within(
+        None, 1, 20, float, "default: the backbone's official scale", page=(1, 10)
+    )
     rival_guidance: float | None = _within(None, 0.1, 20, float, "default: the rival's published scale")
     train_on_draft: bool = _switch(True, "when sampling from the draft, adapt on it too, not on the photo")
     early_stopping: bool = _switch(True, "stop adapting once held-out background improves no more")
     choose_best: bool = _switch(True, "let the critic choose among the samples and the draft")
-    exclusion: bool = _switch(True, "keep non-targets out of what the fill learns and copies from")
-    complete: bool = _switch(True, "also erase the parts of the object that the mask missed")
-    shadows: bool = _switch(True, "also remove the object's shadow and reflection")
+    exclusion: bool = _switch(
+        True, "keep non-targets out of what the fill learns and copies from", on_page=True
+    )
+    complete: bool = _switch(True, "also erase the parts of the object that the mask missed", on_page=True)
+    shadows: bool = _switch(True, "also remove the object's shadow and reflection", on_page=True)
     thin_marks: bool = _switch(True, "fill wires, dust and text from right beside them, with no model")
-    adapt_layout: bool = _switch(False, "train a LoRA on the layout model first; it needs no GPU")
+    adapt_layout: bool = _switch(
+        False, "train a LoRA on the layout model first; it needs no GPU", on_page=True
+    )
     source_type: bool = _switch(True, "label an edited photo with IPTC's Digital Source Type")
     checkpointing: bool = _switch(False, "recompute activations: slower, in far less memory")
     cuda_graphs: bool = _switch(False, "replay each adaptation step as a CUDA graph; not yet run on a GPU")
 
-    def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = getattr(self, setting.name)
-            if "range" in setting.metadata and not (value is None and setting.default is None):
-                low, high = setting.metadata["range"]
-                check_number(setting.name, value, low, high, setting.metadata["kind"])
-
     def changed(self, **changes: Any) -> Self:
         """A new rank brings its own learning rate: a LoRA's update grows with the root of its rank."""
-        known = [setting.name for setting in fields(self)]
-        for name in changes.keys() - known:
-            raise EraseError(f"There is no setting {name!r}; choose from {', '.join(known)}.")
-        recipe = replace(self, **changes)
+        recipe = replace(self, **validated(changes))
         if "learning_rate" in changes or recipe.rank == self.rank:
             return recipe
         return replace(recipe, learning_rate=self.learning_rate * math.sqrt(self.rank / recipe.rank))
 
+    def changes_from(self, other: Self) -> dict[str, Any]:
+        """What `other.changed` must be given to make this recipe."""
+        changes = {name: value for name, value in vars(self).items() if value != getattr(other, name)}
+        return changes | ({"learning_rate": self.learning_rate} if "rank" in changes else {})
+
     def window_side(self, size: tuple[int, int]) -> float:
         """The side of a square with as many pixels as the backbone sees of a window of that size."""
         return min(max(self.window, math.sqrt(math.prod(size))), self.window * self.window_growth)
+
+
+SETTINGS: dict[str, Setting] = {each.name: each.metadata["is"] for each in fields(Recipe)}
+SEED = Setting(int, bounds=(0, MAX_SEED), page=(0, MAX_SEED))
+PAGE_SETTINGS = {name: each for name, each in SETTINGS.items() if each.page is not None} | {"seed": SEED}
+
+
+def validated(changes: Mapping[str, Any], *, on_page: bool = False) -> dict[str, Any]:
+    """The changes to a recipe as plain values, or one sentence on all that is wrong with them."""
+    from pydantic import ValidationError
+
+    known = PAGE_SETTINGS if on_page else SETTINGS
+    for name in changes.keys() - known:
+        raise EraseError(f"There is no setting {name!r}; choose from {', '.join(known)}.")
+    try:
+        return _model(on_page).model_validate(changes).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        wrong = (str(each["loc"][0]) for each in error.errors())
+        faults = (_fault(name, changes[name], known[name], on_page) for name in wrong)
+        raise EraseError("; ".join(faults) + ".") from None
+
+
+@cache
+def _model(on_page: bool) -> "type[BaseModel]":
+    from pydantic import Field, create_model
+
+    types: dict[str, Any] = {}
+    for name, each in (PAGE_SETTINGS if on_page else SETTINGS).items():
+        low, high = each.allowed(on_page) or (None, None)
+        kind: Any = Annotated[each.kind, Field(ge=low, le=high)]
+        types[name] = (kind | None if each.optional else kind, None)
+    return create_model("Settings", **types)
+
+
+def _fault(name: str, value: Any, setting: Setting, on_page: bool = False) -> str:
+    noun = {int: "a whole number", float: "a number", bool: "true or false", str: "a name"}[setting.kind]
+    bounds = " from {} to {}".format(*allowed) if (allowed := setting.allowed(on_page)) else ""
+    return f"{name} must be {noun}{bounds}, not {'blank' if value is None else repr(value)}"
+
+
+def with_weights(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """`recon` and `puzzle` are the API's switches for the two losses. Off is a weight of 0."""
+    losses = {"recon": "recon_weight", "puzzle": "puzzle_weight"}
+    off = {weight: 0 for loss, weight in losses.items() if not fields.get(loss, True)}
+    return {name: value for name, value in fields.items() if name not in losses} | off
 
 
 def as_flags(settings: Mapping[str, Any]) -> list[str]:
@@ -153,10 +228,7 @@ def as_flags(settings: Mapping[str, Any]) -> list[str]:
 
 def check_number(name: str, value: Any, low: float, high: float, kind: type = int) -> None:
     if not (hasattr(value, "__index__" if kind is int else "__float__") and low <= value <= high):
-        noun = "a whole number" if kind is int else "a number"
-        raise EraseError(
-            f"{name} must be {noun} from {low} to {high}, not {'blank' if value is None else repr(value)}."
-        )
+        raise EraseError(_fault(name, value, Setting(kind, bounds=(low, high))) + ".")
 
 
 _SMALL = Models("HuggingFaceTB/SmolVLM-256M-Instruct", DETR, "facebook/sam2.1-hiera-tiny")

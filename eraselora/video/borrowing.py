@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from eraselora.imaging.interpolate import blur_within, spread
-from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box, area, distance_to, ring
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import size_of
 
 MISMATCH = 14  # grey levels around the hole; more means parallax, or something else in the way
 PROBES = 1500

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from eraselora.eraser import Eraser
-from eraselora.imaging.resize import resize_mask, size_of
 from eraselora.imaging.shapes import Box
 from eraselora.values.scene import Instance, Mask, Photo, Pixels, Scene, union
+from eraselora.values.sizes import resize_mask, size_of
 from eraselora.video.motion import small_grey
 
 ANALYSE_EVERY = 48  # frames

@@ -13,9 +13,10 @@ from eraselora.analyse.shadows import find_shadows
 from eraselora.eraser import Eraser
 from eraselora.formats.adapter import Adapter
 from eraselora.formats.clips import Frame
-from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import area, grow
 from eraselora.values.scene import Mask, Photo, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 from eraselora.video.borrowing import Source, borrow
 from eraselora.video.breakdown import ANALYSE_EVERY, TrackedScene
 from eraselora.video.motion import camera_motion

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from eraselora.imaging.resize import fitted, resize, resize_mask, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import grow
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import fitted, resize_mask, size_of
 
 SIDE = 960
 FLOW_SIDE = 384

@@ -10,9 +10,9 @@ import numpy as np
 
 from eraselora.formats.clips import Frame
 from eraselora.imaging.interpolate import blur
-from eraselora.imaging.resize import resize_mask, size_of
 from eraselora.imaging.shapes import Box, area, grow
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 from eraselora.video.motion import carried, small_grey
 
 KEY_EVERY = 4

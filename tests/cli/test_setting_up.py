@@ -14,7 +14,7 @@ import pytest
 from eraselora import EraseError
 from eraselora.cli import main
 from eraselora.cli.arguments import build_parser
-from eraselora.ui import serve
+from eraselora.ui.page import serve
 from eraselora.ui.starting import best_eraser
 from eraselora.values.settings import SD15, SD35_MEDIUM
 from harness import offline, scripted_app
@@ -74,8 +74,9 @@ def test_deploy_sends_what_the_app_needs_and_no_stray_file_or_writing_token(
         (path := tmp_path / "space" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     serve = (
-        "import eraselora, httpx; from eraselora.ui import page, studio; toy = eraselora.Eraser('miniature');"
-        "_, address, _ = page.launch(studio.Studio(toy, None), prevent_thread_lock=True);"
+        "import eraselora, httpx; from eraselora.ui import page; from eraselora.ui.running import runner;"
+        "toy = eraselora.Eraser('miniature');"
+        "_, address, _ = page.launch(runner.Runner(toy, runner.Stages(toy)), prevent_thread_lock=True);"
         "httpx.get(address + 'editor/static/main.js').raise_for_status(); print(eraselora.__file__)"
     )
     variables = {

@@ -6,9 +6,8 @@ import pytest
 from eraselora import Eraser, Scene
 from eraselora.compose.canvas import Canvas
 from eraselora.formats.photos.read import read_photo
-from eraselora.ui.choices import Choices
-from eraselora.ui.host import Work
-from eraselora.ui.studio import Studio
+from eraselora.ui.running.runner import Runner
+from eraselora.ui.running.stages import Task
 from eraselora.values.examples import example_files
 from eraselora.values.scene import Photo
 from harness import drawn, offline
@@ -52,12 +51,10 @@ def test_a_backbone_that_returns_the_truth_wins(eraser, truth, scene, monkeypatc
 
 
 def test_compare_shows_the_methods_own_picture_and_keeps_the_best_for_the_visitor(eraser, scene):
-    work = Work(scene.photo, scene.mask, scene, settled=True)
-    *_, outcome = Studio.around(eraser).compare(
-        work, Choices.of(eraser.recipe), ["plain", "eraselora"], "job"
-    )
-    assert np.array_equal(outcome.compared[1].pixels, eraser.erase(scene, choose_best=False).pixels)
-    assert (outcome.compared[1].origin[:8], outcome.result.origin) == ("sample 1", "the draft")
+    runner, task, ignore = Runner.around(eraser), Task(scene, "final"), lambda progress: None
+    _, best, (_, own) = runner.compare(task, runner.draft(task, ignore), ["plain", "eraselora"], ignore)
+    assert np.array_equal(own.pixels, eraser.erase(scene, choose_best=False).pixels)
+    assert (own.origin[:8], best.origin) == ("sample 1", "the draft")
 
 
 def test_a_gap_in_a_plain_surface_is_not_sampled(eraser):

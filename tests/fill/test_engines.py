@@ -10,7 +10,7 @@ from eraselora.cli import main
 from eraselora.fill.engines import ENGINES, Engine
 from eraselora.formats.clips import read_frames
 from eraselora.ui.page import launch
-from eraselora.ui.studio import Studio
+from eraselora.ui.running.runner import Runner
 from harness import offline, scripted_app
 from harness.servers import free_port
 from tests.fill.toy_engine import VIOLET
@@ -55,8 +55,8 @@ def test_on_the_page(ball_files, tmp_path, monkeypatch):
     monkeypatch.setenv("ERASELORA_SHARE_DIR", str(tmp_path / "shares"))
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
     monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "False")
-    studio = Studio.around(offline.eraser(method="toy"))
-    app, address, _ = launch(studio, prevent_thread_lock=True, server_port=free_port(), quiet=True)
+    runner = Runner.around(offline.eraser(method="toy"))
+    app, address, _ = launch(runner, prevent_thread_lock=True, server_port=free_port(), quiet=True)
     client = Client(address, verbose=False, download_files=tmp_path)
     try:
         (facts,) = (

@@ -11,7 +11,7 @@ from PIL import Image, MpoImagePlugin
 from PIL.ExifTags import IFD, Base
 
 from eraselora.formats.photos import gain_maps
-from eraselora.imaging.resize import resize_mask
+from eraselora.values.sizes import resize_mask
 from harness import drawn
 from tests.formats.test_reading import STORED
 from tests.formats.test_writing import PHOTO, SCENE, erased

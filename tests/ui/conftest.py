@@ -17,7 +17,7 @@ def visit(browser):
     visitors = []
 
     def visit(address, device="desktop", **options):
-        visitors.append(Visitor(browser, address, device, **options))
+        visitors.append(Visitor.at(browser, address, device, **options))
         return visitors[-1]
 
     yield visit

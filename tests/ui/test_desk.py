@@ -10,10 +10,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from PIL import Image
-
-from eraselora.formats.scene_file import encode_scene
-from eraselora.ui import layers, opening
 from eraselora.ui.actions import ACTION
 from eraselora.ui.comparing import winner
 from eraselora.ui.desk import Desks
@@ -22,6 +18,10 @@ from eraselora.ui.lane import MAX_WAITING, Job, Lane
 from eraselora.ui.scratch import KEPT_SECONDS, Scratch
 from eraselora.ui.shares import ShareStore
 from eraselora.ui.workshop import Workshop
+from PIL import Image
+
+from eraselora.formats.scene_file import encode_scene
+from eraselora.ui import layers, opening
 from harness import drawn, scripted_app
 from harness.servers import wait_for
 
@@ -30,7 +30,7 @@ ME = "a" * 32
 
 @pytest.fixture(scope="module")
 def studio():
-    return scripted_app.studio(steps=2, sampling_steps=2)
+    return scripted_app.runner(steps=2, sampling_steps=2)
 
 
 @pytest.fixture

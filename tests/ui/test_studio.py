@@ -5,6 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from eraselora.ui.choices import Choices
+from eraselora.ui.host import Work
+from eraselora.ui.marks import Marks, Pick, Stroke
 from PIL import Image
 
 from eraselora import EraseError, Progress
@@ -13,9 +16,6 @@ from eraselora.analyse.reasoners.json_reasoner import JsonReasoner
 from eraselora.fill.adapting.clock import Clock
 from eraselora.imaging.shapes import area
 from eraselora.ui import fragments
-from eraselora.ui.choices import Choices
-from eraselora.ui.host import Work
-from eraselora.ui.marks import Marks, Pick, Stroke
 from eraselora.values.scene import Instance
 from harness import drawn, scripted_app
 from tests.analyse.test_breakdown import Script
@@ -58,7 +58,7 @@ def test_what_was_edited_in_a_scene_can_be_done_to_another(scene):
 
 
 def test_the_gpu_call_keeps_corrections_and_runs_its_reasoner_once(scene):
-    studio = scripted_app.studio()
+    studio = scripted_app.runner()
     work = Work(scene.photo, scene.mask, corrections=(Exclude(KITE), Release(scene.instances[0].mask)))
     work, first = run(studio.erase(work, CHOICES, "first"))
     assert first.models["reasoner"] == "large"
@@ -71,7 +71,7 @@ def test_the_gpu_call_keeps_corrections_and_runs_its_reasoner_once(scene):
 
 
 def test_a_failed_second_look_keeps_all_that_the_first_one_found(scene):
-    studio = scripted_app.studio()
+    studio = scripted_app.runner()
     large = replace(studio.eraser.analyst, reasoner=JsonReasoner(Script('{"target": ["ba', "Sorry.")))
     large.locator.survey, studio.eraser.analyst = lambda photo: [], large
     work, result = run(studio.erase(Work(scene.photo, scene.mask), CHOICES, "job"))
@@ -82,7 +82,7 @@ def test_a_failed_second_look_keeps_all_that_the_first_one_found(scene):
 
 
 def test_the_draft_is_made_once_and_the_page_gives_what_the_library_does(scene, monkeypatch):
-    studio = scripted_app.studio()
+    studio = scripted_app.runner()
     alone = studio.eraser.erase(scene, **CHOICES.recipe_changes())
     monkeypatch.delattr("eraselora.fill.brsa.repaint.draft")
     _, result = run(studio.erase(work_of(scene), CHOICES, "job"))
@@ -92,7 +92,7 @@ def test_the_draft_is_made_once_and_the_page_gives_what_the_library_does(scene, 
 
 def test_a_draft_from_a_rougher_analysis_is_extended_over_what_it_missed(scene):
     rough = replace(scene, mask=scene.mask & drawn.block(scene.mask.shape, 0, 0, 42, 96))
-    eraser = scripted_app.studio().eraser
+    eraser = scripted_app.runner().eraser
     draft = eraser.erase(replace(rough, instances=[Instance("ball", scene.labels < 2)]), method="draft")
     assert drawn.is_red(draft.pixels)[scene.mask].any()
     start = next(event for event in eraser.stream(scene, draft=draft) if event.preview)
@@ -100,7 +100,7 @@ def test_a_draft_from_a_rougher_analysis_is_extended_over_what_it_missed(scene):
 
 
 def test_a_comparison_gives_what_each_method_gives_alone(scene):
-    studio, methods = scripted_app.studio(), ["plain", "design-edit+bfe", "eraselora"]
+    studio, methods = scripted_app.runner(), ["plain", "design-edit+bfe", "eraselora"]
     *_, outcome = studio.compare(work_of(scene), CHOICES, methods, "job")
     for method, result in zip(methods, outcome.compared, strict=True):
         _, alone = run(studio.erase(work_of(scene), replace(CHOICES, method=method), "job"))
@@ -109,7 +109,7 @@ def test_a_comparison_gives_what_each_method_gives_alone(scene):
 
 
 def test_finish_now_samples_once_with_the_adapter_as_it_is(scene):
-    studio = scripted_app.studio()
+    studio = scripted_app.runner()
     for event in studio.erase(work_of(scene), replace(CHOICES, steps=400), "job"):
         if isinstance(event, Progress) and (event.stage, event.step) == ("adapt", 2):
             studio.finish_now("job")
@@ -143,7 +143,7 @@ def test_several_holes_leave_the_training_most_of_the_time(holes):
 
 
 def test_the_pages_tuning_reaches_the_sampler_and_blank_leaves_the_servers_own(scene):
-    studio = scripted_app.studio()
+    studio = scripted_app.runner()
     tuned = CHOICES.changed({"learning_rate": 0.003, "guidance": 2, "start": 0.6, "window": 64, "samples": 1})
     _, result = run(studio.erase(work_of(scene), tuned, "job"))
     assert result.origin == "sample 1 (guidance 2, start 0.6)"
@@ -152,7 +152,7 @@ def test_the_pages_tuning_reaches_the_sampler_and_blank_leaves_the_servers_own(s
 
 
 def test_a_deadline_that_has_passed_still_gives_a_result(scene):
-    *_, result = scripted_app.studio(steps=400, sampling_steps=30).eraser.stream(scene, deadline=0, samples=3)
+    *_, result = scripted_app.runner(steps=400, sampling_steps=30).eraser.stream(scene, deadline=0, samples=3)
     assert len(result.variants) == 1
     assert "stopped at step 1 of 400" in result.notes[0]
     assert "4 steps instead of 30" in result.notes[1]

@@ -8,7 +8,7 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 
-from eraselora.ui.slots import slot_for
+from eraselora.ui.running.slots import slot_for
 from eraselora.values.settings import PROFILES
 from harness import drawn
 from harness.scripted_app import CRASHES

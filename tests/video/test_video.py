@@ -45,7 +45,7 @@ def _light_analysis(monkeypatch):
 
 @pytest.fixture(scope="module")
 def eraser():
-    return scripted_app.studio().eraser
+    return scripted_app.runner().eraser
 
 
 @pytest.fixture

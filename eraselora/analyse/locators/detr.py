@@ -45,10 +45,10 @@ class Detr(Locator):
         super().__init__(segmenter)
         self.detector = Detector(name, device)
         self.vocabulary = clean_tags(self.detector.model.config.id2label.values())
-        self._surveys: Memo[list[Found]] = Memo(4)
+        self._surveys: Memo[list[Found]] = Memo()
 
     def survey(self, photo: Pixels) -> list[Found]:
-        return list(self._surveys.get(photo, lambda: self._survey(photo)))
+        return self._surveys.get(photo, lambda: self._survey(photo))
 
     def _survey(self, photo: Pixels) -> list[Found]:
         found = outline_boxes(self.segmenter, photo, *self.detector.detect(photo, THRESHOLD))

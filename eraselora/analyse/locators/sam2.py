@@ -24,7 +24,7 @@ class Segmenter:
         config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
         self.model, self.processor = load_pretrained(Sam2Model, name, device, config=config)
         self.processor.target_size = side  # that prompts are scaled to
-        self._features: Memo[list[Tensor]] = Memo(4)
+        self._features: Memo[list[Tensor]] = Memo()
 
     @torch.no_grad()
     def outline(self, photo: Pixels, boxes: Sequence[Sequence[float]]) -> list[Mask]:
@@ -66,7 +66,8 @@ class Segmenter:
         return self.features(photo)[-1][0].permute(1, 2, 0).cpu().numpy()
 
     def features(self, photo: Pixels) -> list[Tensor]:
-        return self._features.get(photo, lambda: self._encode(photo))
+        levels = self._features.get(photo, lambda: self._encode(photo))
+        return [level.to(self.model.device, torch.float32) for level in levels]
 
     @torch.no_grad()
     def _encode(self, photo: Pixels) -> list[Tensor]:
@@ -76,4 +77,4 @@ class Segmenter:
         )
         with quick_precision(self.model.device):
             features = self.model.get_image_embeddings(inputs["pixel_values"].to(self.model.device))
-        return [level.float() for level in features]
+        return [level.cpu() for level in features]

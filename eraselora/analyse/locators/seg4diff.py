@@ -7,11 +7,12 @@ from torch.nn import functional as F
 
 from eraselora.analyse.locators.base import Found, Locator, most_confident
 from eraselora.analyse.locators.sam2 import Segmenter
-from eraselora.imaging.resize import resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import pieces
 from eraselora.models.backbones.base import Backbone
 from eraselora.models.backbones.tag_attention import tag_attention, watch
 from eraselora.values.scene import Pixels
+from eraselora.values.sizes import size_of
 from eraselora.values.tags import clean_tags
 
 TIMESTEP = 520.0  # 8 steps from the end of SD3's 28

@@ -13,10 +13,10 @@ from eraselora.analyse.kinds import kind, kinds
 from eraselora.analyse.reasoners.base import Chat, Guess, Query, Reasoner
 from eraselora.analyse.reasoners.regions import RegionReader
 from eraselora.analyse.surfaces import crop_of
-from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box
 from eraselora.imaging.thickness import thin_pieces
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import size_of
 from eraselora.values.tags import Tags, clean_tag, clean_tags
 
 MAX_TOKENS = 6

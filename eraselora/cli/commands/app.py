@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from eraselora.cli.commands import settings_of
-from eraselora.ui import serve
+from eraselora.ui.page import serve
 
 
 def run(arguments: Namespace) -> None:

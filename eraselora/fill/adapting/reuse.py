@@ -7,10 +7,10 @@ import numpy as np
 from eraselora.analyse.kinds import possible_backgrounds
 from eraselora.fill.job import Job
 from eraselora.formats.adapter import Adapter, Training
-from eraselora.imaging.resize import PROXY_SIDE, fitted, resize_mask, size_of
 from eraselora.imaging.shapes import Box
 from eraselora.values.scene import Region, Scene
 from eraselora.values.settings import Recipe
+from eraselora.values.sizes import PROXY_SIDE, fitted, resize_mask, size_of
 
 
 def training_of(job: Job, windows: Iterable[Box], steps_left: int) -> Training:

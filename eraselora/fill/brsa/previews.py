@@ -13,10 +13,11 @@ from eraselora.fill.adapting.loop import Preview
 from eraselora.fill.brsa.losses import normalise_maps
 from eraselora.fill.brsa.windows import LatentWindow
 from eraselora.imaging.overlays import puzzle
-from eraselora.imaging.resize import fitted, resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.models.backbones.base import Backbone, Prompt
 from eraselora.models.backbones.tag_attention import tag_attention, watch
 from eraselora.values.scene import Region
+from eraselora.values.sizes import fitted, size_of
 
 TIMESTEP = 800.0  # high enough that the adapter, more than the draft, decides what shows
 TAG_MAP_SIDE = 256

@@ -7,9 +7,9 @@ from eraselora.compose.canvas import Canvas, Fill
 from eraselora.compose.holes import Hole
 from eraselora.compose.windows import Window
 from eraselora.imaging.plain import has_plain_rim
-from eraselora.imaging.resize import fitted
 from eraselora.imaging.shapes import Box, area
 from eraselora.values.scene import Pixels
+from eraselora.values.sizes import fitted
 
 MOST_SIDE = 768  # a larger window is filled at this size
 MARK_REACH = 12  # pixels, beyond twice its thickness, that a thin mark is filled from

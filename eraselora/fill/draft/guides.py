@@ -9,10 +9,11 @@ from eraselora.compose.holes import Hole
 from eraselora.compose.windows import Window
 from eraselora.fill.draft.gaps import MOST_SIDE
 from eraselora.imaging.interpolate import blur_within, membrane, spread
-from eraselora.imaging.resize import fitted, resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import area, grow, ring
 from eraselora.models.inpainters import Inpainter
 from eraselora.values.scene import Pixels
+from eraselora.values.sizes import fitted, size_of
 
 WIDER = 0.08  # of the root of the hole's area
 SQUEEZE = 8  # how much further a colour runs sideways than up or down

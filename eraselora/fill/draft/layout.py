@@ -14,11 +14,12 @@ from transformers import AutoImageProcessor, ViTMAEForPreTraining
 from eraselora.compose.windows import Window
 from eraselora.imaging.interpolate import blur_within, spread
 from eraselora.imaging.islands import levelled
-from eraselora.imaging.resize import resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import Box, distance_to, ring
 from eraselora.models.loading import load_config, load_pretrained, quick_precision
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import size_of
 
 VIEWS = 2  # four fill no better
 ZOOM = 1.5  # a crop's side over the geometric mean of its hole's

@@ -15,9 +15,10 @@ from eraselora.imaging.gradients import integrated, with_gradients
 from eraselora.imaging.interpolate import blur, blur_within, spread
 from eraselora.imaging.labelling import choose_labels
 from eraselora.imaging.patchmatch import Features
-from eraselora.imaging.resize import fitted, resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import Box, area, distance_to, grow, ring
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import fitted, size_of
 
 MOST_SIDE = 256  # of the reduced window on which the pieces are chosen
 ROUGHNESS_WEIGHT = 3

@@ -11,9 +11,10 @@ from eraselora.compose.windows import Window
 from eraselora.fill.draft.tones import tone_limit
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.patchmatch import RADIUS, Features
-from eraselora.imaging.resize import resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import area, distance_to
 from eraselora.values.scene import Pixels
+from eraselora.values.sizes import size_of
 
 ROUGHNESS_WEIGHT = 2  # without it, patches drift to the smoothest place in the window
 ROUNDS = (1, 2, 3, 4)  # of matching and voting, from the finest level; coarser ones get the last

@@ -9,11 +9,12 @@ from eraselora.compose.holes import Hole
 from eraselora.fill.draft import painted_over
 from eraselora.fill.draft.gaps import MOST_SIDE
 from eraselora.fill.job import Filled, Filling, Job
-from eraselora.imaging.resize import fitted, resize, resize_mask
+from eraselora.imaging.resize import resize
 from eraselora.result import Result
 from eraselora.values.progress import Progress
 from eraselora.values.scene import Region
 from eraselora.values.settings import roles
+from eraselora.values.sizes import fitted, resize_mask
 
 
 def refitted(job: Job, draft: Result) -> Filling:

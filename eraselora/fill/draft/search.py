@@ -14,9 +14,10 @@ from eraselora.fill.draft.guides import in_rows, widened
 from eraselora.fill.draft.sharpeners import LARGE_PIECES, PATCHES, SMALL_PIECES, Sharpener
 from eraselora.fill.judging import Judge, Judgement
 from eraselora.imaging.interpolate import blur
-from eraselora.imaging.resize import reframed, size_of
+from eraselora.imaging.resize import reframed
 from eraselora.imaging.shapes import area, grow, pieces
 from eraselora.values.scene import Pixels
+from eraselora.values.sizes import size_of
 
 SURE = 0.65  # a merit that ends the search
 CLEARLY = 0.06  # how far a later entry must beat the leader: of many tries, one scores well by luck

@@ -8,7 +8,7 @@ from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
 from eraselora.formats.clips.read import EXACT, Frame, quarter_turns
-from eraselora.imaging.resize import resize_mask, size_of
+from eraselora.values.sizes import resize_mask, size_of
 
 
 def bit_depth(format: Any) -> int:

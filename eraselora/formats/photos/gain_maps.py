@@ -16,9 +16,10 @@ from PIL.ExifTags import IFD, Base
 
 from eraselora.formats.photos import deep, xmp
 from eraselora.imaging.planes import filled_gain
-from eraselora.imaging.resize import resize, resize_mask, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import grow
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 
 _ISO = b"urn:iso:std:iso:ts:21496:-1\0"
 _APPLE = "urn:com:apple:photo:2020:aux:hdrgainmap"

@@ -7,10 +7,11 @@ from PIL import Image, ImageOps
 from eraselora.formats import files
 from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.photos.read import Picture, open_image
-from eraselora.imaging.resize import Size, resize, resize_mask, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import area
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import Size, resize_mask, size_of
 
 PAINT = 40  # grey levels that paint differs from the photo under it by, at least
 SAME = 12  # and that a copy saved again does, at most

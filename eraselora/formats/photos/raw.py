@@ -12,8 +12,8 @@ from eraselora.formats.photos import deep
 from eraselora.formats.photos.captions import Audience
 from eraselora.formats.photos.limits import check_size
 from eraselora.formats.photos.metadata import Metadata, safe_exif
-from eraselora.imaging.resize import size_of
 from eraselora.values.errors import EraseError
+from eraselora.values.sizes import size_of
 
 SUFFIXES = ".3fr .arw .cr2 .cr3 .crw .dng .iiq .mrw .nef .nrw .orf .pef .raf .rw2 .rwl .srw .x3f".split()
 _SIGNATURE = re.compile(rb"II|MM|FUJIFILM|\0MRM|FOVb|....ftypcrx", re.DOTALL)  # most are TIFFs outside

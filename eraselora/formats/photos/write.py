@@ -16,9 +16,10 @@ from eraselora.formats.photos.captions import Audience, photoshop_segment
 from eraselora.formats.photos.metadata import Metadata, read_metadata
 from eraselora.formats.photos.read import FORMATS, open_image
 from eraselora.formats.photos.samples import merged_image, merged_samples
-from eraselora.imaging.resize import proxy, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.values.errors import EraseError, first_line
 from eraselora.values.scene import Mask, Photo, Pixels
+from eraselora.values.sizes import size_of
 
 SUFFIXES = {"JPEG": ".jpg", "TIFF": ".tif", "HEIF": ".heic"} | {
     name: f".{name.lower()}" for name in ("PNG", "WEBP", "AVIF", "BMP", "GIF")
@@ -54,6 +55,17 @@ def own_format(photo: Photo) -> str:
         return "JPEG" if image.format == "MPO" else str(image.format)
 
 
+def own_compression(photo: Photo) -> dict[str, Any]:
+    """How the user's own file was compressed: whether it is `lossless`, and the encoder's options."""
+    if photo.compression or not photo.file:
+        return photo.compression
+    with open_image(photo.file, "The photo") as image:
+        metadata = read_metadata(image, photo.file, image.size, Audience.ANYONE)
+    if own_format(photo) != metadata.format:  # a copy from a scene of version 3, which did not note it
+        return {"lossless": photo.format not in ("JPEG", "HEIF", "AVIF")}
+    return {"lossless": metadata.lossless} | metadata.options
+
+
 def encode(photo: Photo, pixels: Pixels, changed: Mask, format: str | None, audience: Audience) -> bytes:
     """`photo` with `pixels` where they changed, upright, and by default in its own format."""
     if not photo.file:
@@ -61,9 +73,9 @@ def encode(photo: Photo, pixels: Pixels, changed: Mask, format: str | None, audi
     with open_image(photo.file, "The photo") as image:
         metadata = _labelled(read_metadata(image, photo.file, size_of(pixels), audience), photo)
         format, bits = format or own_format(photo), deep.bit_depth(image, photo.file)
-        metadata.lossless &= photo.format == metadata.format or photo.format not in ("JPEG", "HEIF", "AVIF")
-        if format != metadata.format:
-            metadata.options = {}
+        options = dict(own_compression(photo))
+        metadata.lossless = options.pop("lossless")
+        metadata.options = options if format == own_format(photo) else {}
         if bits > 8 and format in deep.FORMATS:
             samples = merged_samples(deep.decode(image, photo.file, bits), pixels, changed)
             return _with_chunks(deep.encode(samples, bits, format, metadata), format, metadata)

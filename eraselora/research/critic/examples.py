@@ -14,11 +14,12 @@ from eraselora.fill.draft.gaps import Gap, find_gaps
 from eraselora.fill.draft.layout import VIEWS, LayoutModel
 from eraselora.fill.draft.sharpeners import LARGE_PIECES, PATCHES, SMALL_PIECES, WITHOUT_A_LAYOUT
 from eraselora.imaging.interpolate import blur
-from eraselora.imaging.resize import Size, resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.imaging.shapes import distance_to, ring
 from eraselora.models.close_ups import CloseUp
 from eraselora.research.blobs import blob, waves
 from eraselora.values.scene import Pixels, Region
+from eraselora.values.sizes import Size, size_of
 
 HOLE_SHARES = 0.015, 0.5  # of the photo
 BESIDE_AN_OBJECT = 0.3  # of the holes: part of their surroundings is excluded, as in a real erase

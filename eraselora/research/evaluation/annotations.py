@@ -14,10 +14,10 @@ from pydantic import BaseModel, Field, ValidationError
 from eraselora.formats import files
 from eraselora.formats.photos.masks import check_mask
 from eraselora.formats.photos.read import read_photo
-from eraselora.imaging.resize import Size, resize_mask, size_of
 from eraselora.research.evaluation.case import Case, Dataset
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, union
+from eraselora.values.sizes import Size, resize_mask, size_of
 
 LARGEST_TARGET = 0.5  # of the picture, by its box; anything larger is the scene itself
 MAX_ANNOTATION_BYTES = 10**9

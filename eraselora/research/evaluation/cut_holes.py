@@ -12,7 +12,7 @@ import numpy as np
 from eraselora.eraser import Eraser
 from eraselora.formats.photos.masks import read_mask
 from eraselora.formats.photos.read import pictures_in, read_photo
-from eraselora.imaging.resize import fitted, proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import grow, share
 from eraselora.research.blobs import blob
 from eraselora.research.evaluation.case import Case, Dataset
@@ -20,6 +20,7 @@ from eraselora.research.evaluation.datasets import MINIATURE, open_dataset, reco
 from eraselora.values.errors import EraseError
 from eraselora.values.examples import EXAMPLES, example_files
 from eraselora.values.scene import Mask, Photo, Region
+from eraselora.values.sizes import fitted, resize_mask, size_of
 
 HOLE_SHARES = 0.015, 0.08  # of the photo: the least and the most
 LEAST_HOLES = 8  # in all, so a few photos each get several

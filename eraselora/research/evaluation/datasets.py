@@ -15,12 +15,12 @@ from eraselora.formats import files
 from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.photos.masks import read_mask
 from eraselora.formats.photos.read import open_image, pictures_in, read_photo
-from eraselora.imaging.resize import size_of
 from eraselora.research.evaluation.annotations import coco, open_images
 from eraselora.research.evaluation.case import Case, Dataset
 from eraselora.research.miniature.cases import draw_case
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Photo, Pixels, Region
+from eraselora.values.sizes import size_of
 from eraselora.values.tags import clean_tag
 
 MINIATURE = "miniature"

@@ -8,11 +8,12 @@ import torch
 from safetensors import safe_open
 from skimage.metrics import structural_similarity
 
-from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import Box
 from eraselora.models.hub import fetch_file
 from eraselora.models.loading import loading
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 
 MAX_PSNR = 60.0  # for an exact match, so that means stay finite
 VGG = "timm/vgg16.tv_in1k"  # torchvision's weights, which LPIPS was calibrated on

@@ -4,9 +4,10 @@ from torchvision.ops import box_iou
 
 from eraselora.analyse.kinds import kind, kinds
 from eraselora.analyse.locators.detr import Detector
-from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import Box
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 
 SURE = 0.5
 SAME_PLACE = 0.3  # the overlap of its box with the mask's

@@ -6,9 +6,10 @@ from pydantic import BaseModel, Field
 
 from eraselora.analyse.reasoners.base import BadReply, Chat, parse_json
 from eraselora.analyse.reasoners.json_reasoner import outlined
-from eraselora.imaging.resize import proxy, resize_mask, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Mask, Pixels
+from eraselora.values.sizes import resize_mask, size_of
 
 KEY_VARIABLE = "ERASELORA_JUDGE_KEY"  # its own, since the judge is seldom on the reasoner's server
 MAX_TOKENS = 64

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from eraselora.formats.files import digest
 from eraselora.formats.photos.read import pictures_in, read_photo
-from eraselora.imaging.resize import resize, size_of
+from eraselora.imaging.resize import resize
 from eraselora.models.fingerprints import made_by, revision, versions
 from eraselora.research.evaluation.case import Case
 from eraselora.research.evaluation.datasets import named_picture
@@ -18,6 +18,7 @@ from eraselora.research.evaluation.running import Cases, sentence
 from eraselora.research.evaluation.scoring import Scorer
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Photo, Pixels, Region
+from eraselora.values.sizes import size_of
 
 SAME_SHAPE = 0.03  # tools round a picture's sides to their own multiples
 

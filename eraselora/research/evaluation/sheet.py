@@ -8,13 +8,13 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from eraselora.formats.photos.read import read_photo
 from eraselora.imaging.overlays import COLOURS, breakdown, outlined
-from eraselora.imaging.resize import size_of
 from eraselora.imaging.shapes import Box
 from eraselora.research.evaluation.case import Case, Dataset
 from eraselora.research.evaluation.datasets import MINIATURE
 from eraselora.research.evaluation.ledger import Ledger
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Pixels
+from eraselora.values.sizes import size_of
 
 COLUMNS, GAP, FOOTER = 8, 4, 26
 

@@ -18,7 +18,7 @@ Features = NDArray[np.float32]
 class Similarity(PatchFeatures):
     def __init__(self, name: str, device: torch.device) -> None:
         super().__init__(name, device)
-        self._features: Memo[Features] = Memo(1)  # several results share one photo
+        self._features: Memo[Features] = Memo()  # several results share one photo
 
     def __call__(self, photo: Pixels, result: Pixels, labels: Labels) -> dict[str, float]:
         """BG Sim. (Eq. 6) and FG Sim. (Eq. 7)."""

@@ -7,13 +7,14 @@ from functools import partial
 from eraselora.eraser import Eraser
 from eraselora.formats.photos.masks import read_mask
 from eraselora.formats.photos.read import read_photo
-from eraselora.imaging.resize import resize, resize_mask
+from eraselora.imaging.resize import resize
 from eraselora.research.evaluation.meter import Meter
 from eraselora.research.speed.plain_photo import PlainPipeline
 from eraselora.research.speed.race import Timings, race
 from eraselora.research.speed.random_sd3 import TAGS
 from eraselora.values.examples import EXAMPLES, example_files
 from eraselora.values.scene import Mask, Photo, Pixels, Scene
+from eraselora.values.sizes import resize_mask
 
 SIZE = 640, 480
 Marked = tuple[Pixels, Mask]

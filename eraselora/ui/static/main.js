@@ -1,7 +1,8 @@
 // The editor: each control sends an action, and each answer is a view that the whole page is drawn from.
 
+import { Links } from "./links.js";
 import { make, Panels } from "./panels.js";
-import { post, ROOT, Server, stored } from "./server.js";
+import { ROOT, Server, stored } from "./server.js";
 import { Stage } from "./stage.js";
 
 const TOOLS = {
@@ -13,10 +14,10 @@ const TOOLS = {
     shadow: { colour: "shadow", hint: "Click a shadow to switch it, or brush one.", needs: "breakdown" },
 };
 const OFFLINE = "The connection is lost. Your work is safe, and the page keeps trying.";
-const DROPPED = "Your earlier work is no longer on the server, which keeps it for an hour, and less when it is full or restarts.";
+const DROPPED = "Your earlier work is no longer on the server, which keeps it for an hour, and less when it is full, emptied or restarted.";
+const NOT_REMEMBERED = "This browser blocks site data, so the page will forget this link. Copy its private link now: only that can delete it later.";
 const BROKEN = "Something went wrong on the server; your work is as it was.";
 const MESSAGE_MS = 15_000;
-const DAY_MS = 86_400_000;
 
 /** `claim` sends a Gradio event, which is how ZeroGPU learns whose quota an erase spends. */
 export async function start(element, facts, claim) {
@@ -34,7 +35,7 @@ class Editor {
     holding = false;
     claimed = 0;
     hadPhoto = stored("sessionStorage", "had-photo", false);
-    links = stored("localStorage", "links", []);
+    sharing = false;
 
     constructor(root, facts, claim) {
         Object.assign(this, { root, facts, claim, find: (selector) => root.querySelector(selector) });
@@ -42,11 +43,11 @@ class Editor {
         this.panels = new Panels(root, facts, (path) => this.server.address(path));
         this.stage = new Stage(this.find("canvas"), (stroke) => this.act({ do: this.tool, ...stroke }), (is) => (this.find(".fit").hidden = !is));
         root.dataset.visitor = this.server.visitor;
-        this.links.set(this.links.get().filter(({ made }) => Date.now() - made < facts.link_days * DAY_MS));
+        this.links = new Links(facts.link_days);
         this.furnish();
         this.listen();
         this.draw();
-        this.server.resume();
+        this.server.resume().then(() => this.links.complete()).then(() => this.draw());
         this.openShared();
     }
 
@@ -60,7 +61,7 @@ class Editor {
         }
         for (const [name, title] of Object.entries(facts.methods)) find("[name=method]").append(new Option(title, name));
         for (const [name, [min, max]] of Object.entries(facts.bounds)) Object.assign(find(`[name=${name}]`), { min, max });
-        for (const [name, placeholder] of Object.entries(facts.defaults)) Object.assign(find(`[name=${name}]`), { placeholder });
+        for (const [name, placeholder] of Object.entries(facts.defaults)) find(`[name=${name}]`).placeholder ||= placeholder ?? "";
         for (const name of ["runs", "sharing"]) find(`#${name}`).textContent = facts[name];
     }
 
@@ -89,7 +90,7 @@ class Editor {
         whenShown("drop", (event) => this.take(event, event.dataTransfer));
         whenShown("paste", (event) => this.take(event, event.clipboardData));
         whenShown("keydown", (event) => this.shortcut(event));
-        // Another tab of the page may have changed the desk, and so may time.
+        // Another tab of the page may have changed the session, and so may time.
         new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && this.server.refresh()).observe(root);
         document.addEventListener("visibilitychange", () => document.hidden || this.server.refresh());
         window.addEventListener("storage", () => this.draw());
@@ -99,7 +100,7 @@ class Editor {
         if (tool) this.choose(tool);
         else if (download) this.download(download);
         else if (share) this.share(share === "everything");
-        else if (unshare) this.unshare(unshare);
+        else if (unshare) this.links.delete(unshare).then((said) => this.say(said));
         else if (copy) Promise.resolve().then(() => navigator.clipboard.writeText(copy)).then(() => this.say("Copied."), () => prompt("Copy this link:", copy));
         else if (["erase", "again"].includes(action.do)) this.act({ ...action, settings: this.settings() }, ".stage");
         else if (action.do) this.act(action, ["example", "name", "variant"].includes(action.do) && ".stage");
@@ -155,8 +156,12 @@ class Editor {
     }
 
     async download(what) {
-        const response = await this.server.afterwards(() => fetch(this.server.address(`download/${what}`)).catch(() => null));
-        if (!response?.ok) return this.server.refresh().then(() => this.say(this.message || "The file could not be fetched; try again."));
+        if (this.server.waiting) await this.server.settled(); // the visitor's own last actions count
+        const response = await fetch(this.server.address(`download/${what}`, { picture: this.view.photo?.key })).catch(() => null);
+        if (!response?.ok) {
+            this.say(response?.status === 409 ? await response.text() : "The file could not be fetched; try again.");
+            return this.server.refresh();
+        }
         const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
         const href = URL.createObjectURL(await response.blob());
         make("a", { href, download: name }).click();
@@ -164,18 +169,17 @@ class Editor {
     }
 
     async share(everything) {
-        const { link, photo } = await this.follow(this.server.share(everything));
-        if (!link) return;
-        this.links.set([{ ...link, everything, name: photo.name, made: Date.now() }, ...this.links.get()]);
-        this.draw();
-        this.reveal("#links li");
-    }
-
-    async unshare(id) {
-        const { key } = this.links.get().find((link) => link.id === id);
-        const { deleted, said } = await post(`shared/${id}/delete`, { key }).catch(() => ({}));
-        if (deleted) this.links.set(this.links.get().filter((link) => link.id !== id));
-        this.say(said ?? "The server did not answer, so the link is still there.");
+        if (this.sharing) return;
+        this.sharing = true;
+        const { photo } = this.view;
+        const key = await this.links.keyFor(photo, everything);
+        const { said } = await this.act({ do: "share", key, picture: photo.key, everything });
+        await this.links.complete();
+        this.sharing = false;
+        if (said) return;
+        if (!this.links.listed.some((link) => link.key === key)) return this.say("The server did not say where the link is; press that again.");
+        this.say(this.links.lasting ? "" : NOT_REMEMBERED);
+        this.reveal(`#links [data-copy$="${key}"]`);
     }
 
     openShared() {
@@ -223,7 +227,7 @@ class Editor {
         const { view, server, message } = this;
         if (TOOLS[this.tool].needs && !view[TOOLS[this.tool].needs]) this.tool = "brush";
         const { colour, hint, clicks, needs } = TOOLS[this.tool];
-        this.panels.draw(view, { tool: this.tool, hint, message, links: this.links.get(), waiting: server.waiting });
+        this.panels.draw(view, { tool: this.tool, hint, message, links: this.links.listed, waiting: server.waiting });
         if (!view.photo) return;
 
         const { key, original, size } = view.photo;

@@ -53,6 +53,7 @@ export class Panels {
         this.#fill("#overlay", breakdown, (card) => this.#overlay(card));
         this.#fill("#tags", [breakdown, Boolean(result)], ([card, isErased]) => this.#tags(card, isErased));
         this.#fill("#models", result?.models ?? breakdown?.models, (models = {}) => Object.entries(models).flatMap(([role, model]) => [make("dt", {}, role), make("dd", {}, model)]));
+        this.#fill("#to-share", result && [photo.key, photo.original], (keys) => this.#toShare(keys));
         this.#fill("#links ul", local.links, (links) => links.map(link));
         for (const [name, value] of Object.entries(view.settings ?? {})) {
             // Only what the server changed is written, so that a field is not reset while someone types in it.
@@ -84,6 +85,11 @@ export class Panels {
     #variants(variants = []) {
         const thumbnail = ({ key, origin }, number) => make("img", { src: this.address(`variant/${key}`), alt: `Fill ${number + 1}`, title: origin });
         return variants.length > 1 && variants.map((each, number) => button({ do: "variant", number }, thumbnail(each, number), { pressed: each.chosen }));
+    }
+
+    #toShare(keys) {
+        const figure = (key, title) => make("figure", {}, make("img", { src: this.address(`photo/${key}`), alt: "", loading: "lazy" }), make("figcaption", {}, title));
+        return keys && [figure(keys[0], "The result"), figure(keys[1], "The original")];
     }
 
     #notes(notes = [], additions = []) {

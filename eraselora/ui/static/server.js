@@ -1,45 +1,56 @@
-// The line to this tab's desk. Requests go one at a time, in order, and are repeated until they arrive.
+// The requests to this tab's session. They go one at a time, in order, and are repeated until they arrive.
 
 const POLL_MS = 200;
 const RETRY_MS = 1000;
 const json = (value) => ({ body: JSON.stringify(value), headers: { "Content-Type": "application/json" } });
-const randomHex = () => [...crypto.getRandomValues(new Uint8Array(16))].map((n) => n.toString(16).padStart(2, "0")).join("");
+export const randomHex = () => [...crypto.getRandomValues(new Uint8Array(16))].map((n) => n.toString(16).padStart(2, "0")).join("");
 
 export const ROOT = new URL("../..", import.meta.url).href;
 
-/** A value in the browser's storage. Where an embedding page forbids storage, it lasts until a reload. */
-export function stored(storage, name, initial) {
+/** A value in the browser's storage. Where that is blocked, `set` returns false, and the value lasts until a reload. */
+export function stored(storage, name, value) {
+    let works = true;
     const attempt = (use) => {
         try {
-            return use(window[storage]);
+            if (works) use(window[storage], `eraselora-${name}`);
         } catch {
-            return null;
+            works = false;
         }
+        return works;
     };
     return {
-        get: () => attempt((store) => JSON.parse(store.getItem(`eraselora-${name}`))) ?? initial,
-        set: (value) => attempt((store) => store.setItem(`eraselora-${name}`, JSON.stringify((initial = value)))),
+        get() {
+            attempt((store, key) => (value = JSON.parse(store.getItem(key)) ?? value));
+            return value;
+        },
+        set(next) {
+            value = next;
+            return attempt((store, key) => store.setItem(key, JSON.stringify(next)));
+        },
     };
 }
 
-export async function post(path, value) {
-    return (await fetch(ROOT + path, { method: "POST", ...json(value) })).json();
+/** The answer is empty if there was none. */
+export function post(path, value) {
+    return fetch(ROOT + path, { method: "POST", ...json(value) }).then((response) => response.json()).catch(() => ({}));
 }
 
 export class Server {
     #line = Promise.resolve();
     #poll;
     #unsent = stored("sessionStorage", "unsent", []);
+    #last = stored("sessionStorage", "visitor", null);
+    visitor = randomHex(); // new for each load of the page, since a duplicated tab gets a copy of sessionStorage
     waiting = 0;
 
     /** `show` gets each view, and `connected` whether the server is answering. */
     constructor(show, connected) {
-        const id = stored("sessionStorage", "visitor", randomHex());
-        id.set((this.visitor = id.get()));
         Object.assign(this, { show, connected });
     }
 
+    /** Take over the work of the page that this one was reloaded or duplicated from. */
     resume() {
+        if (this.#last.get()) this.#request(`resume/${this.#last.get()}`, {}, {});
         for (const { action, once } of this.#unsent.get()) this.#send(action, once);
         return this.refresh();
     }
@@ -58,17 +69,13 @@ export class Server {
         return this.#request(`upload/${what}`, { name: file.name, once: randomHex() }, { body: file });
     }
 
-    share(everything) {
-        return this.#request("share", {}, json({ everything }));
-    }
-
     refresh() {
         return this.#request("view", {}, {}, 0);
     }
 
-    /** Once all that was sent before has arrived. */
-    afterwards(then) {
-        return this.#line.then(then);
+    /** Resolves once all that was sent has been answered. */
+    settled() {
+        return this.#line;
     }
 
     async #send(action, once) {
@@ -82,6 +89,7 @@ export class Server {
         const answered = this.#line.then(async () => {
             const view = await this.#deliver(this.address(path, query), content);
             this.waiting -= counts;
+            if (!view.broken) this.#last.set(this.visitor);
             clearTimeout(this.#poll);
             if (view.pending || view.broken) this.#poll = setTimeout(() => this.refresh(), view.broken ? 10 * RETRY_MS : POLL_MS);
             this.show(view);
@@ -95,8 +103,9 @@ export class Server {
         for (;;) {
             const response = await fetch(address, { method: "POST", ...content }).catch(() => null);
             const reached = response !== null && response.status < 502;
-            this.connected(reached);
-            if (reached) return response.ok ? response.json().catch(() => ({ broken: true })) : { broken: true };
+            const view = reached && (response.ok ? await response.json().catch(() => null) : { broken: true });
+            this.connected(Boolean(view));
+            if (view) return view;
             await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
         }
     }

@@ -3,6 +3,7 @@
 const OVERVIEW_SIDE = 2048; // of a whole layer; closer in, the part in sight is fetched
 const MOST_ZOOM = 12; // screen pixels for one of the photo's
 const TAP = 6; // screen pixels that a click may wander
+const RETRY_MS = 1000; // a busy server refuses pictures
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
 async function load(address) {
@@ -40,12 +41,16 @@ export class Stage {
     }
 
     /** The layers' addresses, from the bottom up. Those before stay until these have loaded. */
-    show(size, addresses, isNewPhoto) {
+    show(size, addresses, isNewPhoto, tries = 5) {
         if (String(addresses) === String(this.#addresses)) return;
         this.#addresses = addresses;
         this.#loaded = Promise.all(addresses.map(load)).then((images) => {
             if (addresses !== this.#addresses) return;
-            if (images.includes(null)) return void (this.#addresses = []); // the next view tries again
+            if (images.includes(null)) {
+                const failed = (this.#addresses = []);
+                if (tries) setTimeout(() => failed === this.#addresses && this.show(size, addresses, false, tries - 1), RETRY_MS);
+                return;
+            }
             const old = new Map(this.#layers.map((layer) => [layer.address, layer]));
             this.#layers = images.map((whole, index) => old.get(addresses[index]) ?? { whole, address: addresses[index] });
             this.canvas.dataset.shows = addresses.map((address) => address.split("/").at(-2));

@@ -16,10 +16,10 @@ from eraselora.formats import files
 from eraselora.formats.photos.captions import Audience
 from eraselora.formats.photos.write import format_of, has_location, own_format
 from eraselora.formats.scene_file import png
-from eraselora.imaging.resize import resize_mask, size_of
 from eraselora.imaging.shapes import area
 from eraselora.values.errors import NothingToRemove
 from eraselora.values.scene import Photo
+from eraselora.values.sizes import resize_mask, size_of
 from eraselora.values.tags import MAX_BACKGROUNDS, read_tags
 
 NOTHING = "Nothing was removed."
@@ -133,14 +133,15 @@ def _erase_scene(eraser: Eraser, scene: Scene, adapter: Adapter | None, argument
     scene.seed = scene.seed if arguments.seed is None else arguments.seed
     if arguments.background:
         _name_background(eraser, scene, arguments)
-    if eraser.recipe.shadows and scene.doubtful_shadow is not None and scene.doubtful_shadow.any():
+    recipe = eraser.recipe.changed(**eraser.settings_from(scene))
+    if recipe.shadows and scene.doubtful_shadow is not None and scene.doubtful_shadow.any():
         scene.notes.append("What may be its shadow was left as it is; add that to the mask to erase it.")
     result, losses = follow(eraser.stream(scene, adapter=adapter, previews=False))
     if arguments.evidence:
         from eraselora.research.evidence import Evidence
 
         used = replace(result, adapter=result.adapter or adapter)
-        files.write_bytes(arguments.evidence, Evidence(eraser, eraser.recipe, scene, used, losses).zipped())
+        files.write_bytes(arguments.evidence, Evidence(eraser, recipe, scene, used, losses).zipped())
     if arguments.save_adapter and result.adapter:
         result.adapter.save(arguments.save_adapter)
     elif arguments.save_adapter:
@@ -160,7 +161,8 @@ def _name_background(eraser: Eraser, scene: Scene, arguments: Namespace) -> None
 
 def _beyond(eraser: Eraser, scene: Scene, result: Result) -> dict[str, int]:
     left, counts = result.changed & ~scene.mask, {}
-    for name, is_on in (("completion", eraser.recipe.complete), ("shadow", eraser.recipe.shadows)):
+    recipe = eraser.recipe.changed(**eraser.settings_from(scene))
+    for name, is_on in (("completion", recipe.complete), ("shadow", recipe.shadows)):
         addition = getattr(scene, name)
         part = left & (resize_mask(addition, size_of(left)) if is_on and addition is not None else False)
         counts[name], left = area(part), left & ~part

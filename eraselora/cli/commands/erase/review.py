@@ -17,8 +17,9 @@ from eraselora.formats.files import digest
 from eraselora.formats.output_folder import State
 from eraselora.formats.photos.read import read_photo
 from eraselora.formats.photos.write import data_url
-from eraselora.imaging.resize import proxy, size_of
+from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import Box
+from eraselora.values.sizes import size_of
 
 MOST_SHOWN = 200
 SIDE = 720

@@ -1,0 +1,1 @@
+"""The editor: actions come in, and a view goes out."""

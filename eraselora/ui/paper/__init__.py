@@ -1,0 +1,1 @@
+"""The tabs about the paper: methods side by side, and the miniature learning."""

@@ -1,0 +1,137 @@
+"""One state of a visitor's work. A step never changes, so histories can share it, and undo is a step back."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from eraselora import Adapter, EraseError, Scene
+from eraselora.analyse.corrections import Correction, outlasts
+from eraselora.imaging.overlays import additions, places
+from eraselora.imaging.shapes import area
+from eraselora.ui.running.stages import Analysis, Task
+from eraselora.ui.sessions.marks import Marks
+from eraselora.ui.sessions.picture import Patch, Picture
+from eraselora.ui.sessions.storage import Stored
+from eraselora.ui.settings import Settings
+from eraselora.values.scene import Photo
+from eraselora.values.verdict import Verdict
+
+MENDS = 0.7  # if this much of the marks lies in the last fill, they ask for that part again
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    scene: Stored[Scene]  # without its photo
+    analysis: Analysis
+    card: dict[str, Any]  # what the page says of it
+
+
+@dataclass(eq=False)
+class Erasure:
+    """One erase. The page shows it once its best fill is pasted, and the others are added after that."""
+
+    source: "Step"  # that it ran on
+    settings: Settings
+    variants: list[Stored[Patch]]
+    verdicts: list[Verdict]  # one for each variant, including those still to come
+    models: dict[str, str]
+    notes: list[str]
+    adapter: Stored[Adapter] | None = None  # that it was sampled through
+    can_retrain: bool = True  # false if that adapter came from another erase, or was cut short
+    losses: list[dict[str, float]] = field(default_factory=list)
+    charts: str = ""
+    stand_in: bool = False  # it is only the draft, because the GPU call failed
+
+    def picture(self, variant: Stored[Patch]) -> Picture:
+        return replace(self.source.picture, patches=(*self.source.picture.patches, variant))
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    picture: Picture
+    marks: Stored[Marks] | None = None
+    belongings: tuple[str, ...] = ()  # the names of what is worn or held, among the marks
+    mends: bool = False  # the marks lie in the last fill
+    breakdown: Breakdown | None = None  # of these marks
+    corrections: tuple[Stored[Correction], ...] = ()  # they are about the photo, and outlast marks and erases
+    erased: Erasure | None = None  # the last erase in the picture
+
+    @property
+    def subject(self) -> "Step":
+        """The step whose breakdown the page shows: after an erase, the one that it ran on."""
+        return self.erased.source if self.erased and not self.marks else self
+
+    @property
+    def erasure(self) -> Erasure:
+        if self.erased is None:
+            raise EraseError("There is no result yet; erase something first.")
+        return self.erased
+
+    @property
+    def variant(self) -> int:
+        """Which of the last erase's fills the picture shows."""
+        return [each in self.picture.patches for each in self.erasure.variants].index(True)
+
+    def files(self) -> set[Stored[Any]]:
+        erased = [*self.erased.variants, self.erased.adapter] if self.erased else []
+        parts = self.picture.file, *self.picture.patches, self.marks, self.breakdown and self.breakdown.scene
+        return {each for each in (*parts, *erased) if each}
+
+    def load_marks(self) -> Marks:
+        return self.marks.get() if self.marks else Marks.none(self.picture.size)
+
+    def load_scene(self) -> Scene:
+        """Its photo is empty."""
+        if self.breakdown is None:
+            raise EraseError('There is no breakdown yet; press "See the breakdown first".')
+        return self.breakdown.scene.get()
+
+    def load_task(self) -> Task:
+        shown, corrections = self.picture.load(), tuple(each.get() for each in self.corrections)
+        photo = Photo(shown.pixels, alpha=shown.alpha, wraps=shown.original.wraps)
+        if self.breakdown:
+            return Task(replace(self.load_scene(), photo=photo), self.breakdown.analysis, corrections)
+        if not self.mends:
+            return Task(Scene(photo, self.load_marks().mask), "none", corrections)
+        # A part that is redone keeps the breakdown of its erase, so that the target's kind stays excluded.
+        scene = replace(self.erasure.source.load_scene(), photo=photo, mask=self.load_marks().mask, notes=[])
+        scene = replace(scene, completion=None, shadow=None, doubtful_shadow=None, replay=None)
+        return Task(scene, "final", corrections)
+
+    def with_marks(self, marks: Marks) -> Self:
+        mask, last = marks.mask, self.erased and self.erased.variants[0].get()
+        return replace(
+            self,
+            marks=self.picture.storage.store(Marks(marks.painted, marks.picks)) if mask.any() else None,
+            belongings=tuple(dict.fromkeys(pick.object.tag for pick in marks.picks if pick.owner)),
+            mends=bool(last and area(mask[last.box.slices] & last.where) > MENDS * area(mask)),
+            breakdown=None,
+        )
+
+    def without_marks(self) -> Self:
+        """Once they are erased or cleared. Corrections that were about them go too."""
+        mask = self.load_marks().mask
+        lasting = tuple(each for each in self.corrections if outlasts(each.get(), mask))
+        return type(self)(self.picture, corrections=lasting, erased=self.erased)
+
+    def with_scene(self, scene: Scene, analysis: Analysis, *corrections: Correction) -> Self:
+        """With that breakdown, and with the corrections that have just been made to it."""
+        store, bare = self.picture.storage.store, replace(scene, photo=Photo(scene.photo.rgb[:0]))
+        breakdown = Breakdown(store(bare), analysis, _card(scene))
+        return replace(self, breakdown=breakdown, corrections=(*self.corrections, *map(store, corrections)))
+
+    def with_variant(self, number: int) -> Self:
+        variants = self.erasure.variants
+        patches = tuple(variants[number] if each in variants else each for each in self.picture.patches)
+        return replace(self, picture=replace(self.picture, patches=patches), breakdown=None)
+
+
+def _card(scene: Scene) -> dict[str, Any]:
+    located, off = [each.tag for each in scene.surfaces], {each.tag for each in scene.switched_off}
+    tags = dict.fromkeys([*located, *scene.background])
+    return {name: getattr(scene, name) for name in ("target", "dropped", "notes", "models")} | {
+        "non_targets": Counter(each.tag for each in scene.excluded).most_common(),
+        "background": [{"tag": tag, "on": tag not in off, "located": tag in located} for tag in tags],
+        "places": places(scene),
+        "additions": [group for _, group in additions(scene)],
+    }

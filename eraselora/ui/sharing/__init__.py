@@ -1,0 +1,1 @@
+"""Share links: their store, and the page that they open."""

@@ -64,7 +64,7 @@ def strokes(visitor, seconds):
         visitor.act("undo")
         time.sleep(0.3)
     (answered, drawn), worst = np.percentile(times, 95, axis=0), np.max(times, axis=0)[0]
-    return f"{answered:.2f} s, and {drawn:.2f} s with its picture (95th percentile of {len(times)}; worst {worst:.2f} s)"
+    return f"{answered:.2f} s, {drawn:.2f} s with its picture (95% of {len(times)}); at worst {worst:.2f} s"
 
 
 def strokes_beside_others(app, megapixels, seconds):

@@ -1,6 +1,9 @@
 """Pictures with known answers."""
 
+import io
+
 import numpy as np
+from PIL import Image
 
 from eraselora.values.scene import Instance, Photo, Scene
 
@@ -36,3 +39,12 @@ def balls(shape=(96, 128)):
 
 def is_red(pixels):
     return pixels[..., 0].astype(int) - pixels[..., 1] > 40
+
+
+def encoded(pixels, format="PNG", **options):
+    Image.fromarray(pixels).save(content := io.BytesIO(), format, **options)
+    return content.getvalue()
+
+
+def decoded(content):
+    return np.asarray(Image.open(io.BytesIO(content)))

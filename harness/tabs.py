@@ -83,5 +83,5 @@ class Tab:
         """The view once the job has ended."""
         said = self.act(do, settings=settings)["said"]
         while (view := self.answered(self.view())).get("job"):
-            time.sleep(0.2)
+            time.sleep(0.1)
         return view | {"said": said}

@@ -1,5 +1,7 @@
+import ast
 import re
 import tomllib
+from collections import Counter
 
 from packaging.requirements import Requirement
 
@@ -25,6 +27,12 @@ def test_the_spaces_gradio_is_one_that_the_project_accepts():
         re.search(r"^sdk_version: (\S+)$", (ROOT / "README.md").read_text("utf-8"), re.M)[1]
         in NEEDED["gradio"]
     )
+
+
+def test_no_class_name_is_defined_twice():
+    trees = (ast.parse(path.read_text("utf-8")) for path in (ROOT / "eraselora").rglob("*.py"))
+    names = Counter(node.name for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_package_has_few_parts_and_the_guide_names_them():

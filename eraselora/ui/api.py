@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -46,15 +47,11 @@ class Api:
         call(self.erase, inputs, result, api_name="erase", concurrency_limit=16)
         call(self.detect, image, result, api_name="detect")
         # These go by the client's session, and all MCP callers share one. So they are no tools.
-        call(self.tags, None, result, api_name="tags", api_visibility="undocumented")
-        call(
-            self.share,
-            details,
-            _json("link", str | dict[str, str]),
-            api_name="share",
-            api_visibility="undocumented",
-        )
-        call(self.unshare, link, None, api_name="unshare", api_visibility="undocumented")
+        call = partial(call, api_visibility="undocumented")
+        call(self.tags, None, result, api_name="tags")
+        call(self.share, None, link, api_name="share")
+        call(self.private_link, None, link, api_name="private_link")
+        call(self.unshare, link, None, api_name="unshare")
 
     def erase(
         self,
@@ -128,21 +125,22 @@ class Api:
         with _as_api_error():
             return _details(self._session(request, needs="result").step)
 
-    def share(self, request: gr.Request, details: bool = False) -> str | dict[str, str]:
-        """The link to this client's last result. With details, also the private link that deletes it."""
+    def share(self, request: gr.Request) -> str:
+        """The link to this client's last result. It shows the result alone."""
+        return self.private_link(request).partition("&key=")[0]
+
+    def private_link(self, request: gr.Request) -> str:
+        """The same link, in the form that lets its holder delete it."""
         with _as_api_error():
             session = self._session(request, needs="result to share")
             key = session.link_keys.setdefault((step := session.step).picture.key, secrets.token_hex(16))
             self.service.files.run(downloads.share, self.service, step, key, False)
-        link = link_to(id_of(key), request)
-        return {"link": link, "private_link": f"{link}&key={key}"} if details else link
+        return f"{link_to(id_of(key), request)}&key={key}"
 
     def unshare(self, request: gr.Request, link: str) -> None:
         """Delete a link that this client made, or any link by its private form."""
-        given, own = (
-            dict(parse_qsl(urlsplit(link or "").query)),
-            self.service.sessions.get(_name(request)).link_keys,
-        )
+        given = dict(parse_qsl(urlsplit(link or "").query))
+        own = self.service.sessions.get(_name(request)).link_keys
         picture = next((each for each, key in own.items() if id_of(key) == given.get("share")), "")
         with _as_api_error():
             self.service.store.delete(given.get("share", ""), own.get(picture) or given.get("key", ""))

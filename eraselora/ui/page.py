@@ -74,19 +74,24 @@ def launch(runner: Runner, shortfall: str = "", **options: Any) -> Any:
         footer_links=["api"],
         max_file_size=MAX_BYTES,
         blocked_paths=[str(service.store.folder), str(service.scratch.private())],
-        app_kwargs={
-            "routes": [*share_routes(service.store), *editor_routes(service).routes],
-            "lifespan": _with_more_threads,
-            "exception_handlers": {
-                EraseError: lambda _, error: PlainTextResponse(str(error), 409),
-                OSError: lambda _, error: PlainTextResponse(service.storage.refusal_for(error), 507),
-            },
-        },
+        app_kwargs=app_options(service),
         mcp_server=True,
         run_history=False,
         ssr_mode=False,
         **options,
     )
+
+
+def app_options(service: Service) -> dict[str, Any]:
+    """For the FastAPI app that Gradio makes."""
+    return {
+        "routes": [*share_routes(service.store), *editor_routes(service).routes],
+        "lifespan": _with_more_threads,
+        "exception_handlers": {
+            EraseError: lambda _, error: PlainTextResponse(str(error), 409),
+            OSError: lambda _, error: PlainTextResponse(service.storage.refusal_for(error), 507),
+        },
+    }
 
 
 @asynccontextmanager

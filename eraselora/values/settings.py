@@ -212,9 +212,12 @@ def _fault(name: str, value: Any, setting: Setting, on_page: bool = False) -> st
 
 def with_weights(fields: Mapping[str, Any]) -> dict[str, Any]:
     """`recon` and `puzzle` are the API's switches for the two losses. Off is a weight of 0."""
-    losses = {"recon": "recon_weight", "puzzle": "puzzle_weight"}
-    off = {weight: 0 for loss, weight in losses.items() if not fields.get(loss, True)}
-    return {name: value for name, value in fields.items() if name not in losses} | off
+    settings = dict(fields)
+    for loss in ("recon", "puzzle"):
+        if not isinstance(is_on := settings.pop(loss, True), bool):
+            raise EraseError(_fault(loss, is_on, Setting(bool)) + ".")
+        settings |= {} if is_on else {f"{loss}_weight": 0}
+    return settings
 
 
 def as_flags(settings: Mapping[str, Any]) -> list[str]:

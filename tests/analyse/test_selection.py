@@ -49,7 +49,9 @@ def test_a_name_selects_every_such_object(name, count):
 def test_names_points_and_boxes_add_up_in_the_pixels_of_a_larger_photo():
     size, caption = (256, 192), drawn.block(SHAPE, 5, 2, 60, 12)
     chosen = STREET.chosen(size, "racket, dog", [(60, 120)], [(176, 36, 224, 164), (10, 4, 120, 24)])
-    assert np.array_equal([each.mask for each in chosen], [MAN, WOMAN, caption, RACKET])
+    assert np.array_equal(
+        [each.object.mask for each in chosen if not each.owner], [MAN, WOMAN, caption, RACKET]
+    )
     assert STREET.detections(size)[0] == ("person", (40, 40, 80, 160), 4 * MAN.sum())
     for places in ([(256, 0)], []), ([], [(50, 50, 40, 60)]):
         with pytest.raises(EraseError, match="256 x 192"):

@@ -1,13 +1,15 @@
 import json
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from eraselora import EraseError, load_scene, save_scene
+from eraselora import EraseError, Eraser, load_scene, save_scene
 from eraselora.imaging.shapes import ring
-from harness import drawn
+from eraselora.values.scene import Instance
+from harness import drawn, offline
 
 
 @pytest.fixture
@@ -57,6 +59,10 @@ def test_edited_tags_change_the_labels_even_with_a_bom(path):
         ({"backgrond": []}, "backgrond extra inputs"),
         ({"non_targets": ["dragon"]}, "'dragon' .* has no mask"),
         ({"mask": "AAAA"}, "not an image"),
+        ({"settings": {"rank": 0}}, "rank must be a whole number"),
+        ({"settings": {"shadow": False}}, "no setting 'shadow'"),
+        ({"replay": {"key": "", "adapter": "AAAA"}}, "adapter .* is damaged"),
+        ({"photo_compression": {"lossless": False, "qtables": {"0": [1]}}}, "qtables"),
     ],
 )
 def test_a_bad_edit_is_named(path, changes, message):
@@ -77,3 +83,23 @@ def test_a_stored_scene_of_version_3_opens():
     scene = load_scene(Path(__file__).parents[1] / "stored/scene-v3.json")
     assert (scene.seed, scene.photo.format, scene.transcript) == (7, "JPEG", [("What?", "Grass.")])
     assert ([each.tag for each in scene.switched_off], scene.doubtful_shadow.sum()) == (["sky"], 100)
+
+
+def test_a_stored_scene_of_version_4_opens_with_its_settings_fill_and_compression():
+    scene = load_scene(Path(__file__).parents[1] / "stored/scene-v4.json")
+    assert (scene.seed, scene.settings, scene.photo.compression["subsampling"]) == (7, {"shadows": False}, 0)
+    variant, adapter = offline.eraser().replay(scene, scene.seed, scene.settings)
+    assert (variant, adapter.rank) == (1, 2)
+
+
+def test_what_an_eraser_was_given_overrules_a_scenes_settings(scene):
+    scene.settings = {"shadows": False, "rank": 4, "learning_rate": 0.01}
+    assert Eraser("cpu", rank=8).settings_from(scene) == {"shadows": False}
+
+
+def test_a_scenes_masks_have_one_size_from_the_start():
+    scene = drawn.balls((1179, 2556))
+    scene = replace(
+        scene, shadow=np.ones((591, 1280), bool), surfaces=[Instance("sky", np.ones((59, 128), bool))]
+    )
+    assert {scene.shadow.shape, scene.instances[0].mask.shape, scene.surfaces[0].mask.shape} == {(590, 1280)}

@@ -1,9 +1,43 @@
 import shutil
 
 import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 from playwright.sync_api import sync_playwright
 
+from eraselora.ui.editor.service import Service
+from eraselora.ui.page import app_options
+from eraselora.ui.sessions.scratch import Scratch
+from eraselora.ui.sharing.store import ShareStore
+from harness import drawn, scripted_app
 from harness.browsing import DEVICES, Visitor
+from harness.tabs import Tab
+
+
+@pytest.fixture(scope="module")
+def runner():
+    return scripted_app.runner(steps=2, sampling_steps=2)
+
+
+@pytest.fixture
+def service(runner, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    return Service(runner, ShareStore(tmp_path / "shares"), Scratch())
+
+
+@pytest.fixture
+def new_tab(service):
+    """Opens a tab on the editor's routes in this process, with that scene's photo and mask if given one."""
+
+    def new_tab(scene=None):
+        tab = Tab(http)
+        if scene:
+            tab.send("photo", scene.photo.file or drawn.encoded(scene.photo.rgb))
+            tab.send("mask", drawn.encoded(scene.mask))
+        return tab
+
+    with TestClient(FastAPI(**app_options(service))) as http:
+        yield new_tab
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """The editor in Chromium, with a mouse and at 390 px with touch, on the scripted app."""
 
-import io
 import json
 
 import numpy as np
@@ -52,7 +51,7 @@ def test_the_first_screen_shows_the_point_and_takes_a_photo_in_every_way(visitor
     visitor.press("Erase")
     visitor.sees("There is no photo on this page")
     for kind in ("drop", "paste"):
-        visitor.page.evaluate(GIVE_FILE, [kind, list(drawn_file(drawn.meadow((24, 32))))])
+        visitor.page.evaluate(GIVE_FILE, [kind, list(drawn.encoded(drawn.meadow((24, 32))))])
         assert visitor.view()["photo"]["name"] == kind
     visitor.page.locator("#upload input[type=file]").set_input_files(ball_files[0])
     visitor.drag(LEFT)
@@ -64,11 +63,6 @@ def test_the_first_screen_shows_the_point_and_takes_a_photo_in_every_way(visitor
     visitor.press("Undo")
     visitor.press("Undo")
     assert (visitor.view()["photo"]["name"], visitor.marks()[223, 144]) == ("balls", True)
-
-
-def drawn_file(pixels):
-    Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
-    return content.getvalue()
 
 
 def test_marking_by_loop_by_quick_clicks_and_by_name(visitor, ball_files):
@@ -173,7 +167,7 @@ def test_a_refusal_is_one_sentence_and_leaves_the_page_as_it_was(visitor, ball_f
 
     visitor.choose("mask", ball_files[1])
     before = visitor.view()
-    for seed in ("", -1):
+    for seed in (0.5, -1):
         visitor.set("seed", seed)
         visitor.press("Erase")
         visitor.sees("seed must be a whole number")

@@ -7,6 +7,9 @@ from gradio_client import Client, handle_file
 from PIL import Image
 from playwright.sync_api import expect
 
+from harness import drawn
+from harness.servers import wait_for
+
 pytestmark = pytest.mark.browser
 
 
@@ -66,6 +69,83 @@ def test_a_link_opens_on_the_result_and_has_a_preview_for_chat_apps(visitor, bal
     visitor.sees("This link is unknown, has expired or was deleted")
 
 
+def test_a_duplicated_tab_has_its_own_work(visit, space, ball_files, tmp_path):
+    first = visit(space.address)
+    first.upload(*ball_files)
+    first.set("steps", 500)
+    first.press("Erase")
+    first.sees("Learning the background")
+    second = first.duplicate()
+    second.sees("Learning the background")
+    Image.fromarray(drawn.meadow((30, 40))).save(tmp_path / "private.png")
+    second.upload(tmp_path / "private.png")
+    first.press("Finish now")
+    first.sees("as you asked")
+    assert (first.result().shape, second.view()["photo"]["name"]) == ((360, 480, 3), "private")
+    shared = httpx.get(
+        make_link(first, "Link to the result alone").replace("?share=", "shared/") + "/erased.png"
+    )
+    assert np.array_equal(drawn.decoded(shared.content), first.result())
+    second.page.reload()
+    assert second.view()["photo"]["name"] == "private"
+
+
+def double_click(visitor, button):
+    button.dblclick()
+    expect(visitor.page.locator("#links li")).to_be_visible()
+    button.click()
+
+
+def lose_the_answer(visitor, button):
+    visitor.page.route("**/act?*", lambda route: (route.fetch(), route.abort()), times=1)
+    button.click()
+    visitor.sees("The connection is lost")
+
+
+def reload_meanwhile(visitor, button):
+    sent = []
+    visitor.page.route("**/act?*", lambda route: sent.append(route.fetch()), times=1)
+    button.click()
+    wait_for(lambda: visitor.page.wait_for_timeout(50) or sent)
+    visitor.page.reload()
+
+
+def close_meanwhile(visitor, button):
+    """A new tab has no sessionStorage, and so knows nothing of the request."""
+    visitor.page.add_init_script("sessionStorage.clear()")
+    reload_meanwhile(visitor, button)
+
+
+def block_site_data(visitor, button):
+    visitor.page.evaluate("""() => {
+        Object.defineProperty(window, "localStorage", { get() { throw new DOMException("Blocked"); } });
+    }""")
+    button.click()
+    visitor.sees("This browser blocks site data")
+
+
+@pytest.mark.parametrize(
+    "mishap", [double_click, lose_the_answer, reload_meanwhile, close_meanwhile, block_site_data]
+)
+def test_whatever_befalls_a_share_there_is_one_link_and_its_maker_can_delete_it(
+    visit, space, ball_files, mishap
+):
+    visitor, before = visit(space.address), set((space.folder / "shares").glob("*"))
+    visitor.upload(*ball_files)
+    visitor.erase()
+    visitor.expand("Share")
+    original = visitor.page.locator("#to-share figure", has_text="The original").locator("img")
+    assert f"photo/{visitor.view()['photo']['original']}" in original.get_attribute("src")
+    expect(original).to_be_visible()
+    mishap(visitor, visitor.button("Link with the original too"))
+    expect(visitor.page.locator("#links li")).to_have_count(1)
+    visitor.settle()
+    assert len(set((space.folder / "shares").glob("*")) - before) == 1
+    visitor.press("Delete")
+    visitor.sees("The link was deleted.")
+    assert set((space.folder / "shares").glob("*")) == before
+
+
 def test_a_share_folder_that_cannot_be_written_is_not_named(visit, space, ball_files):
     visitor, shares = visit(space.address), space.folder / "shares"
     visitor.upload(*ball_files)
@@ -101,7 +181,7 @@ def test_a_restart_removes_every_upload_says_so_and_keeps_links_deletable(visit,
     assert httpx.get(f"{space.address}/gradio_api/file={private}").status_code == 403
 
     space.restart()
-    assert [path.name for path in uploads()] == ["image.png"]  # the drawing in "Watch it learn"
+    assert uploads() == []
     visitor.page.reload()
     visitor.sees("Your earlier work is no longer on the server")
     assert httpx.get(link).status_code == 200

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 from gradio_client import Client, handle_file
@@ -120,6 +121,20 @@ def test_share_gives_each_client_a_link_to_its_own_result(space, connect, ball_f
     assert maker.predict(api_name="/share").startswith(f"{space.address}/?share=")
     with pytest.raises(AppError, match="no result to share"):
         stranger.predict(api_name="/share")
+
+
+def test_a_link_from_the_api_is_deleted_by_its_maker_or_by_its_private_form(connect, ball_files):
+    maker, stranger = connect(), connect()
+    erase(maker, ball_files)
+    first = maker.predict(api_name="/share")
+    erase(maker, ball_files)
+    second, private = (maker.predict(api_name=name) for name in ("/share", "/private_link"))
+    with pytest.raises(AppError, match="Only the maker"):
+        stranger.predict(first, api_name="/unshare")
+    assert [httpx.get(each).status_code for each in (first, second)] == [200, 200]
+    maker.predict(first, api_name="/unshare")
+    stranger.predict(private, api_name="/unshare")
+    assert [httpx.get(each).status_code for each in (first, second)] == [404, 404]
 
 
 def test_the_api_takes_a_name_and_settings_gives_the_tags_and_says_what_is_missing(connect, ball_files):

@@ -35,7 +35,7 @@ class Editor {
     holding = false;
     claimed = 0;
     hadPhoto = stored("sessionStorage", "had-photo", false);
-    sharing = false;
+    sharing = 0;
 
     constructor(root, facts, claim) {
         Object.assign(this, { root, facts, claim, find: (selector) => root.querySelector(selector) });
@@ -169,14 +169,14 @@ class Editor {
     }
 
     async share(everything) {
-        if (this.sharing) return;
-        this.sharing = true;
+        this.sharing++;
+        this.draw();
         const { photo } = this.view;
         const key = await this.links.keyFor(photo, everything);
         const { said } = await this.act({ do: "share", key, picture: photo.key, everything });
         await this.links.complete();
-        this.sharing = false;
-        if (said) return;
+        this.sharing--;
+        if (said) return this.draw();
         if (!this.links.listed.some((link) => link.key === key)) return this.say("The server did not say where the link is; press that again.");
         this.say(this.links.lasting ? "" : NOT_REMEMBERED);
         this.reveal(`#links [data-copy$="${key}"]`);
@@ -227,7 +227,7 @@ class Editor {
         const { view, server, message } = this;
         if (TOOLS[this.tool].needs && !view[TOOLS[this.tool].needs]) this.tool = "brush";
         const { colour, hint, clicks, needs } = TOOLS[this.tool];
-        this.panels.draw(view, { tool: this.tool, hint, message, links: this.links.listed, waiting: server.waiting });
+        this.panels.draw(view, { tool: this.tool, hint, message, links: this.links.listed, waiting: server.waiting + this.sharing });
         if (!view.photo) return;
 
         const { key, original, size } = view.photo;

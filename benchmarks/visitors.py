@@ -135,6 +135,7 @@ def main():
         strokes_beside_others(app, arguments.megapixels, arguments.seconds)
         second_clicks(app, arguments.megapixels)
         after_closed_tabs(app, arguments.megapixels)
+        print(f"errors in the server's log: {app.log.read_text().count('Traceback')}")
 
 
 if __name__ == "__main__":

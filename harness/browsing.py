@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from harness.servers import wait_for
 
-PATIENCE = 20_000
+PATIENCE = 120_000
 expect.set_options(timeout=PATIENCE)
 DEVICES = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},

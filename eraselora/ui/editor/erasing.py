@@ -67,8 +67,8 @@ def add_variants(step: Step, result: Result, most: int | None = None) -> None:
 
 
 def finish_signal(service: Service, job: QueuedJob) -> Path:
-    """The work may be in another process, so "Finish now" reaches it as an empty file."""
-    return service.scratch.private() / f"finish-{job.key}"
+    """The work may be in another process, so "Finish now" reaches it as an empty file, swept with the cache."""
+    return service.scratch.cache / f"finish-{job.key}"
 
 
 def _erase(service: Service, source: Step, settings: Settings, trained: Step | None, job: QueuedJob) -> None:

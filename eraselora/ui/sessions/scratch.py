@@ -8,6 +8,7 @@ import signal
 import time
 from contextlib import suppress
 from pathlib import Path
+from threading import current_thread, main_thread
 
 from filelock import FileLock, Timeout
 
@@ -51,7 +52,7 @@ class Scratch:
             os._exit(128 + number)
 
         for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
-            if signal.getsignal(number) == signal.SIG_DFL:
+            if signal.getsignal(number) == signal.SIG_DFL and current_thread() is main_thread():
                 signal.signal(number, stop)
 
     def sweep(self) -> None:

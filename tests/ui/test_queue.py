@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
@@ -133,8 +134,9 @@ def test_while_the_models_hang_strokes_and_pictures_go_on_and_spare_clicks_are_r
     runner, new_tab, scene, gate, monkeypatch
 ):
     tabs, painter, select = [new_tab(scene) for _ in range(45)], new_tab(scene), runner.cpu.select
-    monkeypatch.setattr(runner.cpu, "select", lambda *arguments: gate.wait(60) and select(*arguments))
-    with ThreadPoolExecutor(len(tabs)) as pool:
+    monkeypatch.setattr(runner.cpu, "select", lambda *arguments: gate.wait() and select(*arguments))
+    with ThreadPoolExecutor(len(tabs)) as pool, ExitStack() as stack:
+        stack.callback(gate.set)
         clicks = [pool.submit(tab.act, "select", radius=0.01, points=[[0.72, 0.46]]) for tab in tabs]
         wait_for(lambda: sum(each.done() for each in clicks) == 45 - 18, seconds=30)
         view = painter.act("brush", radius=0.02, points=[[0.1, 0.1], [0.3, 0.1]])
@@ -143,7 +145,6 @@ def test_while_the_models_hang_strokes_and_pictures_go_on_and_spare_clicks_are_r
             for path in (f"marks/{view['marks']}", f"photo/{view['photo']['key']}")
         )
         assert [each.result()["said"] for each in clicks if each.done()] == [BUSY] * 27
-        gate.set()
     assert sum(not each.result()["said"] for each in clicks) == 18
 
 

@@ -72,8 +72,8 @@ def test_no_sequence_of_actions_loses_work_or_leaves_no_way_forward(service, new
 class Person:
     """At one tab. Every photo has its own colour in a corner, and `own` are those that this tab has had."""
 
-    def __init__(self, tab, own=()):
-        self.tab, self.own, self.busy = tab, set(own), threading.Lock()
+    def __init__(self, tab, links, own=()):
+        self.tab, self.links, self.own, self.busy = tab, links, set(own), threading.Lock()
         self.look()
 
     def look(self):
@@ -83,15 +83,15 @@ class Person:
             assert tuple(self.sees[0, 0]) in self.own
 
     def send(self, rng, path, **request):
-        """Its answer may be lost. Then the page sends it again, or the person goes on before it does."""
+        """Its answer may be lost. Then the page sends it again, and the person may go on before it does."""
         request["params"] = {"once": secrets.token_hex(16), "name": "photo.png"}
         self.tab.post(path, **request)
-        if (luck := rng.random()) < 0.8:
-            self.look()
-        elif luck < 0.9:
-            undone = self.tab.shown.get("redo")
-            assert self.tab.post(path, **request).get("redo") in (undone, False)
-            self.look()
+        if (luck := rng.random()) < 0.3 and self.sees is not None:
+            self.download()
+            self.share()
+        if luck < 0.4:
+            self.tab.post(path, **request)
+        self.look()
 
     def upload(self, rng):
         # With an alpha channel, the page gets its pictures without loss.
@@ -114,12 +114,13 @@ class Person:
         assert answer.status_code == 409 or np.array_equal(drawn.decoded(answer.content), self.sees)
         return answer.is_success
 
-    def share(self, rng, links):
-        key, sees, own = secrets.token_hex(16), self.sees, set(self.own)
-        action = {"do": "share", "key": key, "picture": self.view["photo"]["key"], "everything": True}
-        self.send(rng, "act", json=action)
+    def share(self):
+        """Twice, as after a double click."""
+        key, picture = secrets.token_hex(16), self.view["photo"]["key"]
+        for _ in range(2):
+            self.tab.act("share", key=key, picture=picture, everything=True)
         if link := self.tab.http.post("/shared/find", json={"key": key}).json():
-            links[link["id"]] = sees, own
+            self.links[link["id"]] = self.sees, set(self.own)
 
     def peek(self, other):
         if photo := other.view.get("photo"):
@@ -132,7 +133,8 @@ def test_tabs_that_act_at_once_get_only_what_they_were_shown_and_the_queue_drain
     service, new_tab, seed, monkeypatch, caplog
 ):
     monkeypatch.setattr(queue, "WATCHED_SECONDS", 0.2)
-    people, links, downloads = [Person(new_tab()) for _ in range(4)], {}, []
+    links, downloads = {}, []
+    people = [Person(new_tab(), links) for _ in range(4)]
 
     def take_a_turn(rng, person):
         edits = ["brush", "erase", "erase", "erase", "again", "undo", "redo", "restore", "variant", "cancel"]
@@ -144,7 +146,7 @@ def test_tabs_that_act_at_once_get_only_what_they_were_shown_and_the_queue_drain
                 person.tab = person.tab.reopened()
                 person.look()
             case "duplicate":
-                people.append(Person(person.tab.reopened(), person.own))
+                people.append(Person(person.tab.reopened(), links, person.own))
             case "close":
                 person.edit(rng, "erase")
                 person.tab, person.own = new_tab(), set()
@@ -156,7 +158,8 @@ def test_tabs_that_act_at_once_get_only_what_they_were_shown_and_the_queue_drain
             case "download":
                 downloads.append(person.download())
             case "share":
-                person.share(rng, links)
+                person.share()
+                person.look()
             case do:
                 person.edit(rng, do)
 

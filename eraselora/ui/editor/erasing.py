@@ -67,7 +67,7 @@ def add_variants(step: Step, result: Result, most: int | None = None) -> None:
 
 
 def finish_signal(service: Service, job: QueuedJob) -> Path:
-    """The work may be in another process, so "Finish now" reaches it as an empty file, swept with the cache."""
+    """The work may be in another process, so "Finish now" reaches it as an empty file in the cache."""
     return service.scratch.cache / f"finish-{job.key}"
 
 

@@ -56,23 +56,17 @@ class SwitchBackground:
     seen: tuple[Instance, ...] = ()
 
     def apply(self, scene: Scene) -> Scene:
-        on, off = self._with_synonyms(self.on, scene), self._with_synonyms(self.off, scene)
-        located = {each.tag for each in scene.surfaces}
-        if self.off and not located - set(off):  # nothing would be left to fill from
-            on += [each.tag for each in self.seen]
-        missing = [each for each in self.seen if each.tag in {*on, *off} - located]
-        tags = clean_tags(tag for tag in (*scene.background, *on) if tag not in off)
+        known, located = {each.tag for each in self.seen}, {each.tag for each in scene.surfaces}
+        missing = [each for each in self.seen if each.tag in {*self.on, *self.off} - located]
+        # They take the place of the scene's own surfaces there, so that one place has one switch.
+        kept = [each for each in scene.surfaces if each.tag in known or not _lies_in(each, missing)]
+        on, unwanted = [*self.on], {*self.off} | (located - {each.tag for each in kept})
+        if self.off and not located - unwanted:  # nothing would be left to fill from
+            missing += [each for each in self.seen if each.tag not in {*self.on, *self.off}]
+            on += [each.tag for each in missing]
+        tags = clean_tags(tag for tag in (*scene.background, *on) if tag not in unwanted)
         tags = possible_backgrounds(tags, scene.target)  # the target's own name would grow it back
-        return replace(scene, background=tags, surfaces=scene.surfaces + missing)
-
-    def _with_synonyms(self, tags: tuple[str, ...], scene: Scene) -> list[str]:
-        """Those tags, and the scene's own for the same places."""
-        known, places = (
-            {each.tag for each in self.seen},
-            [each.mask for each in self.seen if each.tag in tags],
-        )
-        new = (each for each in scene.surfaces if each.tag not in known)
-        return [*tags, *(each.tag for each in new if places and share(each.mask, union(places)) > 0.5)]
+        return replace(scene, background=tags, surfaces=kept + missing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +133,10 @@ def outlasts(correction: Correction, erased: Mask) -> bool:
     if isinstance(correction, MarkShadow):
         return not correction.is_shadow
     return not (isinstance(correction, Exclude) and _is_marked(correction.instance, erased))
+
+
+def _lies_in(surface: Instance, others: list[Instance]) -> bool:
+    return bool(others) and share(surface.mask, union(each.mask for each in others)) > 0.5
 
 
 def _is_marked(instance: Instance, mask: Mask) -> bool:

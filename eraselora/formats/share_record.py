@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from eraselora.values.errors import EraseError
 from eraselora.values.scene import Photo, Scene
 from eraselora.values.settings import with_weights
 from eraselora.values.sizes import resize_mask, size_of
+from eraselora.values.verdict import Verdict
 
 VERSION = 2
 LONGEST_SIDE = 2048
@@ -25,6 +26,7 @@ class Share:
 
     result: Photo
     models: dict[str, str]
+    verdict: Verdict = field(default_factory=Verdict)
     original: Photo | None = None  # before any erase
     scene: Scene | None = None  # of the last erase, with its settings
 
@@ -32,7 +34,7 @@ class Share:
 def encode_share(share: Share, key_hash: str, expires: float) -> bytes:
     header = {"version": VERSION, "expires": expires, "key_hash": key_hash, "models": share.models}
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("record.json", json.dumps(header))
+        archive.writestr("record.json", json.dumps(header | {"verdict": asdict(share.verdict)}))
         archive.writestr("result.png", bare_png(share.result, LONGEST_SIDE))
         if share.original and (scene := share.scene):
             photo = decode_photo(bare_png(scene.photo, LONGEST_SIDE), "The picture")
@@ -44,7 +46,7 @@ def encode_share(share: Share, key_hash: str, expires: float) -> bytes:
 
 
 def read_header(path: Path) -> dict[str, Any]:
-    """Its `expires`, `key_hash` and `models`."""
+    """It has `expires` and `key_hash`, and is quick to read."""
     with zipfile.ZipFile(path) as archive:
         return json.loads(archive.read("record.json"))
 
@@ -54,7 +56,8 @@ def read_share(path: Path) -> Share:
         raise EraseError("This link was made by a newer EraseLoRA; upgrade to open it.")
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
-    share = Share(decode_photo(parts["result.png"], "The shared result"), header["models"])
+    verdict = Verdict(**header.get("verdict", {}))
+    share = Share(decode_photo(parts["result.png"], "The shared result"), header["models"], verdict)
     if "scene.json" not in parts:
         return share
     scene = decode_scene(parts["scene.json"], "the link")

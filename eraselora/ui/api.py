@@ -127,18 +127,22 @@ class Api:
 
     def share(self, request: gr.Request) -> str:
         """The link to this client's last result. It shows the result alone."""
-        return self.private_link(request).partition("&key=")[0]
-
-    def private_link(self, request: gr.Request) -> str:
-        """The same link, in the form that lets its holder delete it."""
         with _as_api_error():
             session = self._session(request, needs="result to share")
             key = session.link_keys.setdefault((step := session.step).picture.key, secrets.token_hex(16))
             self.service.files.run(downloads.share, self.service, step, key, False)
+        return link_to(id_of(key), request)
+
+    def private_link(self, request: gr.Request) -> str:
+        """That link with the key that deletes it."""
+        with _as_api_error():
+            session = self._session(request, needs="link")
+            if not self.service.store.has(id_of(key := session.link_keys.get(session.step.picture.key, ""))):
+                raise EraseError("There is no link to your last result; call /share first.")
         return f"{link_to(id_of(key), request)}&key={key}"
 
     def unshare(self, request: gr.Request, link: str) -> None:
-        """Delete a link that this client made, or any link by its private form."""
+        """Delete a link that this client made, or any link that is given with its key."""
         given = dict(parse_qsl(urlsplit(link or "").query))
         own = self.service.sessions.get(_name(request)).link_keys
         picture = next((each for each, key in own.items() if id_of(key) == given.get("share")), "")

@@ -48,12 +48,12 @@ def test_typed_background_tags_leave_out_the_target_and_no_other(scene):
     assert typed.apply(scene).background == ["grass", "blue sky", "dry grass"]
 
 
-def test_a_surface_stays_switched_off_under_another_analysiss_name_for_it(scene):
+def test_a_surface_keeps_its_one_switch_though_another_analysis_names_it_otherwise(scene):
     first, second = with_surfaces(scene, "sky", "lawn"), with_surfaces(scene, "clouds", "grass")
     off = switch_surface(first, "sky")
     on = switch_surface(off.apply(first), "sky")
     assert off.apply(second).background == ["grass"]
-    assert {each.tag for each in off.apply(second).switched_off} == {"sky", "clouds"}
+    assert [each.tag for each in off.apply(second).surfaces] == ["grass", "sky"]
     assert corrected(second, [off, on]).switched_off == []
 
 

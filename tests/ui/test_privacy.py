@@ -102,6 +102,11 @@ def lose_the_answer(visitor, button):
     visitor.sees("The connection is lost")
 
 
+def lose_the_address(visitor, button):
+    visitor.page.route("**/shared/find", lambda route: route.abort(), times=2)
+    button.click()
+
+
 def reload_meanwhile(visitor, button):
     sent = []
     visitor.page.route("**/act?*", lambda route: sent.append(route.fetch()), times=1)
@@ -125,7 +130,8 @@ def block_site_data(visitor, button):
 
 
 @pytest.mark.parametrize(
-    "mishap", [double_click, lose_the_answer, reload_meanwhile, close_meanwhile, block_site_data]
+    "mishap",
+    [double_click, lose_the_answer, lose_the_address, reload_meanwhile, close_meanwhile, block_site_data],
 )
 def test_whatever_befalls_a_share_there_is_one_link_and_its_maker_can_delete_it(
     visit, space, ball_files, mishap

@@ -50,6 +50,7 @@ def test_a_full_share_can_be_rerun_and_holds_no_exif(store, new_tab, scene):
         b"Secret" in photo.file or b"eXIf" in photo.file for photo in (share.result, share.original)
     )
     (other := new_tab()).act("open", share=share_id)
+    assert other.shown["result"]["verdict"] == tab.shown["result"]["verdict"]
     other.act("undo")
     assert other.erase()["settings"] | {"learning_rate": None} == tab.shown["settings"]
     assert np.array_equal(drawn.decoded(other.download().content), share.result.rgb)
@@ -92,6 +93,7 @@ def test_a_stored_share_of_version_1_opens(scene):
 def test_a_stored_share_of_version_2_opens(scene):
     share = ShareStore(STORED).open("2" * 32)
     assert (share.scene.seed, share.scene.settings["shadows"]) == (3, False)
+    assert share.verdict.confidence == 0.25
     assert np.array_equal(share.original.rgb, scene.photo.rgb)
     balls = [drawn.is_red(each.rgb).sum() / scene.mask.sum() for each in (share.scene.photo, share.result)]
     assert balls == pytest.approx([1, 0], abs=0.1)

@@ -123,7 +123,7 @@ def test_share_gives_each_client_a_link_to_its_own_result(space, connect, ball_f
         stranger.predict(api_name="/share")
 
 
-def test_a_link_from_the_api_is_deleted_by_its_maker_or_by_its_private_form(connect, ball_files):
+def test_a_link_from_the_api_is_deleted_by_its_maker_or_by_its_key(connect, ball_files):
     maker, stranger = connect(), connect()
     erase(maker, ball_files)
     first = maker.predict(api_name="/share")
@@ -135,6 +135,8 @@ def test_a_link_from_the_api_is_deleted_by_its_maker_or_by_its_private_form(conn
     maker.predict(first, api_name="/unshare")
     stranger.predict(private, api_name="/unshare")
     assert [httpx.get(each).status_code for each in (first, second)] == [404, 404]
+    with pytest.raises(AppError, match="call /share first"):
+        maker.predict(api_name="/private_link")
 
 
 def test_the_api_takes_a_name_and_settings_gives_the_tags_and_says_what_is_missing(connect, ball_files):

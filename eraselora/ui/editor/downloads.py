@@ -25,7 +25,7 @@ def download(step: Step, settings: Settings, what: str, eraser: Eraser) -> tuple
 
 def share(service: Service, step: Step, key: str, everything: bool) -> None:
     result, erased = result_of(step), step.erasure
-    shared = Share(result.photo, result.models)
+    shared = Share(result.photo, result.models, erased.verdicts[step.variant])
     if everything:
         scene = _scene(erased.source, erased.source.picture.load().photo, erased.settings, service.eraser)
         shared = replace(shared, original=result.original, scene=scene)

@@ -21,6 +21,7 @@ from eraselora.ui.sessions.steps import Step
 from eraselora.ui.settings import Settings
 
 SCENE_SUFFIX = ".scene.json"
+SHARED = "This result was shared with you."
 
 
 def photo_step(service: Service, content: bytes, name: str) -> Step:
@@ -48,8 +49,8 @@ def open_share(service: Service, session: Session, share: Share) -> None:
         picture = picture.patched(Patch.of(earlier_erases, scene.photo.rgb, scene.photo.source_type))
     source, settings = _scene_step(service, picture, scene), _settings_of(service, session, scene)
     changed = scene.mask | np.any(share.result.rgb != scene.photo.rgb, axis=2)
-    notes, label = ["This result was shared with you."], share.result.source_type
-    result = Result(share.result.rgb, changed, scene.photo, share.models, notes, source_type=label)
+    result = Result(share.result.rgb, changed, scene.photo, share.models, [SHARED], verdict=share.verdict)
+    result = replace(result, source_type=share.result.source_type)
     shown = result_step(source, replace(source.load_task(), settings=settings), result)
     session.advance(source)
     session.advance(shown)

@@ -1,7 +1,7 @@
 // The links that this browser has made, with the keys that delete them.
 // A key is saved before its link is asked for, so no reload or lost answer can leave a link without one.
 
-import { post, randomHex, stored } from "./server.js";
+import { post, postOnce, randomHex, stored } from "./server.js";
 
 const DAY_MS = 86_400_000;
 
@@ -38,7 +38,7 @@ export class Links {
     /** Returns what to tell the visitor. */
     async delete(id) {
         const { key } = this.listed.find((link) => link.id === id);
-        const { deleted, said } = await post(`shared/${id}/delete`, { key });
+        const { deleted, said } = (await postOnce(`shared/${id}/delete`, { key })) ?? {};
         if (deleted) this.#saved.set(this.#saved.get().filter((link) => link.id !== id));
         return said ?? "The server did not answer, so the link is still there.";
     }

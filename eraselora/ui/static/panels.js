@@ -131,11 +131,11 @@ function html(fragment) {
     return document.createRange().createContextualFragment(fragment ?? "");
 }
 
-function verdict({ headline, check, origin } = {}) {
+function verdict({ headline, confidence, check, origin } = {}) {
     if (!headline) return null;
     const advice = "If something looks wrong, choose another fill, or brush that part and redo it.";
     const reasons = check.length ? [...check, advice] : [];
-    return make("div", { className: check.length ? "doubtful" : "" }, make("b", {}, headline), ...[...reasons, ...(origin ? [`Shown: ${origin}.`] : [])].map((text) => make("p", {}, text)));
+    return make("div", { className: check.length ? "doubtful" : confidence === null ? "unrated" : "" }, make("b", {}, headline), ...[...reasons, ...(origin ? [`Shown: ${origin}.`] : [])].map((text) => make("p", {}, text)));
 }
 
 function link({ id, key, address, name, everything }) {

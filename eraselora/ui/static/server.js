@@ -10,7 +10,7 @@ export const ROOT = new URL("../..", import.meta.url).href;
 /** A value in the browser's storage. Where that is blocked, `set` returns false, and the value lasts until a reload. */
 export function stored(storage, name, value) {
     let works = true;
-    const attempt = (use) => {
+    const guarded = (use) => {
         try {
             if (works) use(window[storage], `eraselora-${name}`);
         } catch {
@@ -20,20 +20,35 @@ export function stored(storage, name, value) {
     };
     return {
         get() {
-            attempt((store, key) => (value = JSON.parse(store.getItem(key)) ?? value));
+            guarded((store, key) => (value = JSON.parse(store.getItem(key)) ?? value));
             return value;
         },
         set(next) {
             value = next;
-            return attempt((store, key) => store.setItem(key, JSON.stringify(next)));
+            return guarded((store, key) => store.setItem(key, JSON.stringify(next)));
         },
     };
 }
 
-/** The answer is empty if there was none. */
-export function post(path, value) {
-    return fetch(ROOT + path, { method: "POST", ...json(value) }).then((response) => response.json()).catch(() => ({}));
+/** One try. The answer is null if none came, and {broken: true} if the server failed. */
+async function attempt(address, content) {
+    const response = await fetch(address, { method: "POST", ...content }).catch(() => null);
+    if (response === null || response.status >= 502) return null;
+    return response.ok ? response.json().catch(() => null) : { broken: true };
 }
+
+/** Tries until there is an answer. `connected` is told how each try went. */
+async function deliver(address, content, connected = () => {}) {
+    for (;;) {
+        const answer = await attempt(address, content);
+        connected(answer !== null);
+        if (answer) return answer;
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+}
+
+export const postOnce = (path, value) => attempt(ROOT + path, json(value));
+export const post = (path, value) => deliver(ROOT + path, json(value));
 
 export class Server {
     #line = Promise.resolve();
@@ -87,7 +102,7 @@ export class Server {
     #request(path, query, content, counts = 1) {
         this.waiting += counts;
         const answered = this.#line.then(async () => {
-            const view = await this.#deliver(this.address(path, query), content);
+            const view = await deliver(this.address(path, query), content, this.connected);
             this.waiting -= counts;
             if (!view.broken) this.#last.set(this.visitor);
             clearTimeout(this.#poll);
@@ -97,16 +112,5 @@ export class Server {
         });
         this.#line = answered.catch(console.error);
         return answered;
-    }
-
-    async #deliver(address, content) {
-        for (;;) {
-            const response = await fetch(address, { method: "POST", ...content }).catch(() => null);
-            const reached = response !== null && response.status < 502;
-            const view = reached && (response.ok ? await response.json().catch(() => null) : { broken: true });
-            this.connected(Boolean(view));
-            if (view) return view;
-            await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-        }
     }
 }

@@ -111,9 +111,8 @@ class Api:
 
         def look() -> tuple[tuple[int, int], list[Detection]]:
             pixels = decode_photo(*_upload(image)).rgb
-            return size_of(pixels), self.service.runner.cpu.select(
-                proxy(pixels), Selector.detections, size_of(pixels)
-            )
+            size = size_of(pixels)
+            return size, self.service.runner.cpu.select(proxy(pixels), Selector.detections, size)
 
         with _as_api_error():
             (width, height), found = self.service.models.run(look)

@@ -98,9 +98,8 @@ def _erase(service: Service, source: Step, settings: Settings, trained: Step | N
 def _refined(runner: Runner, task: Task, draft: Result, job: QueuedJob) -> tuple[Task, Result]:
     recipe = runner.eraser.recipe_with(task.settings.changes)
     if recipe.thin_marks and not any(needs_sampling(fill, recipe) for fill in draft.fills):
-        return replace(task, adapter=None), replace(
-            draft, notes=[*draft.notes, NOT_SAMPLED]
-        )  # it costs no quota
+        result = replace(draft, notes=[*draft.notes, NOT_SAMPLED])  # and no quota is spent
+        return replace(task, adapter=None), result
     try:
         return runner.refine(task, draft, job.report)
     except TokenExpired:

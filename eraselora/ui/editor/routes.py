@@ -112,9 +112,8 @@ def editor_routes(service: Service) -> APIRouter:
         visitor: Visitor, layer: str, key: str, left: int = 0, top: int = 0, right: int = 0, bottom: int = 0
     ) -> Response:
         part = Box(left, top, right, bottom) if right else None
-        if not (
-            encoded := service.pictures.run(layers.render, service.sessions.get(visitor), layer, key, part)
-        ):
+        encoded = service.pictures.run(layers.render, service.sessions.get(visitor), layer, key, part)
+        if encoded is None:
             raise HTTPException(404)
         return Response(encoded[0], headers={"Cache-Control": "private, max-age=3600"}, media_type=encoded[1])
 

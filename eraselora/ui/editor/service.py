@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any
 
 from eraselora import EraseError
@@ -79,12 +78,14 @@ class Service:
         self.queue.update()
         for each in (self.storage, self.scratch, self.store):
             each.sweep()
-        with suppress(EraseError):  # the models' process has died, and their memory with it
-            self.runner.cpu.forget()
+        self.runner.cpu.forget()
 
     def keep_tidy(self) -> None:
         while True:
-            self.sweep()
+            try:
+                self.sweep()
+            except Exception:  # or photos would stay for good
+                logging.getLogger(__name__).exception("A sweep failed.")
             time.sleep(SWEEP_SECONDS)
 
     def _prepare(self, session: Session) -> None:

@@ -21,6 +21,7 @@ from eraselora.ui import ON_ZEROGPU
 from eraselora.ui.running import zerogpu
 from eraselora.ui.running.slots import Slot, slot_for
 from eraselora.ui.running.stages import Analysis, Stages, Task
+from eraselora.ui.running.workers import Workers
 from eraselora.values.settings import OWN_PICTURE, Recipe, roles
 from eraselora.values.sizes import resize_mask, size_of
 
@@ -48,7 +49,7 @@ class Runner:
         eraser.load("diffusion")
         if large:
             eraser.load("analysis")
-        cpu.load()
+        Workers(1, 0).run(cpu.load)  # so that the threads or the process that it starts have low priority
         return cls(eraser, cpu, looks_again=large)
 
     def analyse(self, task: Task, report: Report | None = None) -> Task:

@@ -17,7 +17,7 @@ M_MMAP_THRESHOLD, LARGE_BYTES = -3, 4 * 10**6  # an option of glibc's malloc, an
 
 
 class TokenExpired(EraseError):
-    """The one that says whose quota to use. It comes with a request, and may not outlast a queue."""
+    """The token says whose quota to use. It comes with a request, and may expire during a wait."""
 
 
 def multiplier() -> float:

@@ -136,10 +136,8 @@ class Eraser:
     def recipe_with(self, changes: Mapping[str, Any]) -> Recipe:
         """The recipe as it will really run, with those changes and with what its method fixes."""
         recipe = self.recipe.changed(**changes)
-        recipe = recipe.changed(**self.engine(recipe.method).fixed)
-        has_loss = recipe.recon_weight or recipe.puzzle_weight
         choose_best = recipe.choose_best and bool(self.models.ranker)
-        return replace(recipe, choose_best=choose_best, steps=recipe.steps if has_loss else 0)
+        return recipe.changed(**self.engine(recipe.method).fixed, choose_best=choose_best)
 
     def settings_from(self, scene: Scene) -> dict[str, Any]:
         """The scene's own settings, less those that this eraser was given."""

@@ -211,13 +211,13 @@ def _fault(name: str, value: Any, setting: Setting, on_page: bool = False) -> st
 
 
 def with_weights(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """`recon` and `puzzle` are the API's switches for the two losses. Off is a weight of 0."""
+    """The API's switches `recon` and `puzzle`, as weights of 0. With both off, nothing is trained."""
     settings = dict(fields)
     for loss in ("recon", "puzzle"):
         if not isinstance(is_on := settings.pop(loss, True), bool):
             raise EraseError(_fault(loss, is_on, Setting(bool)) + ".")
         settings |= {} if is_on else {f"{loss}_weight": 0}
-    return settings
+    return settings | ({"steps": 0} if fields.get("recon") is fields.get("puzzle") is False else {})
 
 
 def as_flags(settings: Mapping[str, Any]) -> list[str]:

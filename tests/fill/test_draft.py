@@ -50,7 +50,7 @@ def test_no_pixel_of_the_target_or_an_excluded_object_reaches_a_model_a_source_o
     behind = drawn.disc(shape, width * 0.2, height * 0.5, height / 7)
     beside = drawn.disc(shape, width * 0.3, height * 0.62 + height / 7 + height / 12, height / 12)
     scene.mask = scene.mask | drawn.disc(shape, width * 0.55, height * 0.2, 1.5)
-    scene.instances += [Instance("ball", behind), Instance("kite", beside)]
+    scene = replace(scene, instances=[*scene.instances, Instance("ball", behind), Instance("kite", beside)])
     scene.non_targets.append("kite")
     secret, runs = scene.labels < 2, []
     for colour in (drawn.RED, (0, 0, 255)):

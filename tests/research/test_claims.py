@@ -113,4 +113,4 @@ def test_a_bundle_from_the_command_line_repeats_its_result_and_holds_no_gps_or_k
 def test_a_bundle_from_the_page_repeats_an_adapted_result(space, ball_files, tmp_path):
     (tab := Tab(space.address)).upload(*ball_files)
     tab.erase(seed=3)
-    assert len(repeats(tab.get("download/evidence").content, tmp_path / "run")["losses"]) == 6
+    assert len(repeats(tab.download("evidence").content, tmp_path / "run")["losses"]) == 6

@@ -24,7 +24,7 @@ from harness.tabs import Tab
 BUSY_VISITORS, CLICKING_VISITORS, CLOSED_TABS = 10, 20, 3
 
 
-class Visitor(Tab):
+class TimedTab(Tab):
     seeds = count()
 
     def __init__(self, app, megapixels, example="stairs"):
@@ -77,8 +77,8 @@ def strokes_beside_others(app, megapixels, seconds):
         return erased
 
     examples, over = list(zip(range(BUSY_VISITORS), cycle(EXAMPLES), strict=False)), threading.Event()
-    visitors = {each: [Visitor(app, megapixels, each[1]) for _ in range(4)] for each in examples}
-    (eleventh := Visitor(app, megapixels).open()).settled()
+    visitors = {each: [TimedTab(app, megapixels, each[1]) for _ in range(4)] for each in examples}
+    (eleventh := TimedTab(app, megapixels).open()).settled()
     time.sleep(5)
     print("a stroke, alone:", strokes(eleventh, 10), flush=True)
     with ThreadPoolExecutor(BUSY_VISITORS) as pool:
@@ -89,12 +89,12 @@ def strokes_beside_others(app, megapixels, seconds):
 
 
 def second_clicks(app, megapixels):
-    visitors = [Visitor(app, megapixels) for _ in range(CLICKING_VISITORS)]
+    visitors = [TimedTab(app, megapixels) for _ in range(CLICKING_VISITORS)]
     firsts = []
     for visitor in visitors:
         firsts.append(visitor.open().click())
         visitor.act("undo")
-    (other := Visitor(app, megapixels).open()).click()
+    (other := TimedTab(app, megapixels).open()).click()
     other.erase()
     for step in range(8):  # each is a new picture for the models to look at
         other.act("restore", radius=0.001, points=[[other.place[0] + step / 500, other.place[1]]])
@@ -110,7 +110,7 @@ def second_clicks(app, megapixels):
 
 def after_closed_tabs(app, megapixels):
     def erase_behind(closing):
-        *others, visitor = visitors = [Visitor(app, megapixels).open() for _ in range(closing + 1)]
+        *others, visitor = visitors = [TimedTab(app, megapixels).open() for _ in range(closing + 1)]
         for each in visitors:
             each.click()
             each.settled()

@@ -1,5 +1,6 @@
 """With no network, a cached model loads and a missing one is reported, and neither waits."""
 
+import gc
 import os
 import shutil
 import socket
@@ -19,6 +20,7 @@ from harness.servers import free_port
 @pytest.mark.models
 def test_cached_models_open_no_connection(real_eraser, monkeypatch):
     real_eraser.load()
+    gc.collect()  # a discarded `Apart` of another test connects to its process to say goodbye
     tried = []
     monkeypatch.setattr("httpx2.Client.send", lambda _, request, **__: tried.append(request.url))
     monkeypatch.setattr(socket.socket, "connect", lambda _, address: tried.append(address))

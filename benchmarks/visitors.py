@@ -5,7 +5,6 @@ example, enlarged, with grain of its own, so that no model has seen it before.
 """
 
 import argparse
-import io
 import tempfile
 import threading
 import time
@@ -18,6 +17,7 @@ from PIL import Image
 
 from eraselora.imaging.shapes import innermost
 from eraselora.values.examples import EXAMPLES, example_files
+from harness import drawn
 from harness.servers import App
 from harness.tabs import Tab
 
@@ -33,8 +33,7 @@ class TimedTab(Tab):
         scale = (megapixels * 1e6 / photo.width / photo.height) ** 0.5
         enlarged = np.asarray(photo.convert("RGB").resize([round(side * scale) for side in photo.size]))
         grain = np.random.default_rng(next(self.seeds)).integers(0, 9, (*enlarged.shape[:2], 1), np.uint8)
-        Image.fromarray(np.minimum(enlarged, 246) + grain).save(content := io.BytesIO(), "JPEG", quality=90)
-        self.photo = content.getvalue()
+        self.photo = drawn.encoded(np.minimum(enlarged, 246) + grain, "JPEG", quality=90)
         self.place = [each / max(mask.size) for each in innermost(np.asarray(mask.convert("1")))[:2]]
 
     def open(self):

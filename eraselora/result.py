@@ -96,8 +96,8 @@ class Result:
 
     def as_photo(self, audience: Audience = Audience.ANYONE) -> Photo:
         """The same pixels in a PNG, which loses nothing and is by default safe to hand to anyone."""
-        own = write.own_format(self.original), write.own_compression(self.original)
-        return replace(self.photo, file=self.encode("PNG", audience), format=own[0], compression=own[1])
+        format, compression = write.own_format(self.original), write.own_compression(self.original)
+        return replace(self.photo, file=self.encode("PNG", audience), format=format, compression=compression)
 
     def for_the_web(self, format: str | None = None) -> tuple[bytes, str]:
         """A file's content and suffix. It says neither where the photo was taken nor whose it is."""

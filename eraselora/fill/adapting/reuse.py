@@ -10,7 +10,7 @@ from eraselora.formats.adapter import Adapter, Training
 from eraselora.imaging.shapes import Box
 from eraselora.values.scene import Region, Scene
 from eraselora.values.settings import Recipe
-from eraselora.values.sizes import PROXY_SIDE, fitted, resize_mask, size_of
+from eraselora.values.sizes import fitted, resize_mask, size_of
 
 
 def training_of(job: Job, windows: Iterable[Box], steps_left: int) -> Training:
@@ -18,7 +18,7 @@ def training_of(job: Job, windows: Iterable[Box], steps_left: int) -> Training:
     unlearnt = canvas.labels == Region.TARGET.value
     for window in windows:
         unlearnt[window.slices] = canvas.labels[window.slices] != Region.BACKGROUND.value
-    coarse = resize_mask(canvas.turned_back(unlearnt), fitted(canvas.size, PROXY_SIDE))
+    coarse = resize_mask(canvas.turned_back(unlearnt), fitted(canvas.size))
     return Training(job.tags, coarse, job.recipe.window_growth, steps_left)
 
 

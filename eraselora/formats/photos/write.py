@@ -57,11 +57,17 @@ def own_format(photo: Photo) -> str:
 
 def own_compression(photo: Photo) -> dict[str, Any]:
     """How the user's own file was compressed: whether it is `lossless`, and the encoder's options."""
-    if photo.compression or not photo.file:
+    if not photo.file:
         return photo.compression
     with open_image(photo.file, "The photo") as image:
-        metadata = read_metadata(image, photo.file, image.size, Audience.ANYONE)
-    if own_format(photo) != metadata.format:  # a copy from a scene of version 3, which did not note it
+        return _compression(photo, read_metadata(image, photo.file, image.size, Audience.ANYONE))
+
+
+def _compression(photo: Photo, metadata: Metadata) -> dict[str, Any]:
+    """`metadata` is that of `photo.file`."""
+    if photo.compression:
+        return dict(photo.compression)
+    if photo.format not in (None, metadata.format):  # a copy from a scene of version 3, which did not note it
         return {"lossless": photo.format not in ("JPEG", "HEIF", "AVIF")}
     return {"lossless": metadata.lossless} | metadata.options
 
@@ -73,7 +79,7 @@ def encode(photo: Photo, pixels: Pixels, changed: Mask, format: str | None, audi
     with open_image(photo.file, "The photo") as image:
         metadata = _labelled(read_metadata(image, photo.file, size_of(pixels), audience), photo)
         format, bits = format or own_format(photo), deep.bit_depth(image, photo.file)
-        options = dict(own_compression(photo))
+        options = _compression(photo, metadata)
         metadata.lossless = options.pop("lossless")
         metadata.options = options if format == own_format(photo) else {}
         if bits > 8 and format in deep.FORMATS:

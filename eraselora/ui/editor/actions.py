@@ -92,10 +92,8 @@ class Erase(BaseModel):
         if self.do != "settings":
             source, wanted = step, settings
             if self.do == "again":  # the next seed becomes the session's only when its result is shown
-                source, wanted = (
-                    step.erasure.source,
-                    replace(settings, seed=(settings.seed + 1) % (MAX_SEED + 1)),
-                )
+                source = step.erasure.source
+                wanted = replace(settings, seed=(settings.seed + 1) % (MAX_SEED + 1))
             job = erasing.job_for(service, source, wanted, session.trained)
             session.cancel()
             session.job = job

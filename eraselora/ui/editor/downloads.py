@@ -43,12 +43,10 @@ def _scene(step: Step, photo: Photo, settings: Settings, eraser: Eraser) -> Scen
 
 def _saved_scene(step: Step, settings: Settings, eraser: Eraser) -> Scene:
     """After an erase, it has that erase's settings, whatever the page's fields say by now."""
-    copy = (shown := step.subject.picture.load()).as_photo()
-    if step.subject is step:
-        scene = _scene(step, copy, settings, eraser)
-    else:
-        erased, settings = step.erasure, step.erasure.settings
-        scene = _scene(erased.source, copy, settings, eraser)
+    shown, erased = step.subject.picture.load(), None if step.marks else step.erased
+    settings = erased.settings if erased else settings
+    scene = _scene(step.subject, shown.as_photo(), settings, eraser)
+    if erased:
         weights = erased.adapter.get().weights if erased.adapter and not erased.can_retrain else {}
         key = eraser.replay_key(scene, settings.seed, settings.changes)
         scene.replay = Replay(key, step.variant, weights)

@@ -19,6 +19,7 @@ from eraselora.formats.scene_file import png
 from eraselora.imaging.shapes import area
 from eraselora.values.errors import NothingToRemove
 from eraselora.values.scene import Photo
+from eraselora.values.settings import Recipe
 from eraselora.values.sizes import resize_mask, size_of
 from eraselora.values.tags import MAX_BACKGROUNDS, read_tags
 
@@ -133,7 +134,7 @@ def _erase_scene(eraser: Eraser, scene: Scene, adapter: Adapter | None, argument
     scene.seed = scene.seed if arguments.seed is None else arguments.seed
     if arguments.background:
         _name_background(eraser, scene, arguments)
-    recipe = eraser.recipe.changed(**eraser.settings_from(scene))
+    recipe = _recipe_for(eraser, scene)
     if recipe.shadows and scene.doubtful_shadow is not None and scene.doubtful_shadow.any():
         scene.notes.append("What may be its shadow was left as it is; add that to the mask to erase it.")
     result, losses = follow(eraser.stream(scene, adapter=adapter, previews=False))
@@ -149,6 +150,10 @@ def _erase_scene(eraser: Eraser, scene: Scene, adapter: Adapter | None, argument
     return result
 
 
+def _recipe_for(eraser: Eraser, scene: Scene) -> Recipe:
+    return eraser.recipe.changed(**eraser.settings_from(scene))
+
+
 def _name_background(eraser: Eraser, scene: Scene, arguments: Namespace) -> None:
     note = scene.notes.append
     typed = read_tags(arguments.background, MAX_BACKGROUNDS, note)
@@ -161,7 +166,7 @@ def _name_background(eraser: Eraser, scene: Scene, arguments: Namespace) -> None
 
 def _beyond(eraser: Eraser, scene: Scene, result: Result) -> dict[str, int]:
     left, counts = result.changed & ~scene.mask, {}
-    recipe = eraser.recipe.changed(**eraser.settings_from(scene))
+    recipe = _recipe_for(eraser, scene)
     for name, is_on in (("completion", recipe.complete), ("shadow", recipe.shadows)):
         addition = getattr(scene, name)
         part = left & (resize_mask(addition, size_of(left)) if is_on and addition is not None else False)

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from eraselora.imaging.shapes import innermost
-from eraselora.values.examples import EXAMPLES, example_files
+from eraselora.values.examples import BENCHMARKED, example_files
 from harness import drawn
 from harness.servers import App
 from harness.tabs import Tab
@@ -75,7 +75,7 @@ def strokes_beside_others(app, megapixels, seconds):
                 erased += visitor.get(f"photo/{visitor.shown['photo']['key']}").is_success
         return erased
 
-    examples, over = list(zip(range(BUSY_VISITORS), cycle(EXAMPLES), strict=False)), threading.Event()
+    examples, over = list(zip(range(BUSY_VISITORS), cycle(BENCHMARKED), strict=False)), threading.Event()
     visitors = {each: [TimedTab(app, megapixels, each[1]) for _ in range(4)] for each in examples}
     (eleventh := TimedTab(app, megapixels).open()).settled()
     time.sleep(5)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from eraselora.values.examples import EXAMPLES, example_files
+from eraselora.values.examples import BENCHMARKED, example_files
 from harness.browsing import Visitor
 from harness.servers import App, wait_for
 
@@ -31,7 +31,7 @@ def main() -> None:
         visitor = Visitor.at(
             playwright.chromium.launch(executable_path=shutil.which("chromium")), app.address
         )
-        for name in EXAMPLES:
+        for name in BENCHMARKED:
             photo, mask = example_files(name)
             visitor.upload(photo)
             visitor.page.wait_for_timeout(1000 * LOOK_SECONDS)

@@ -122,7 +122,7 @@ class Result:
 
     def _repr_png_(self) -> bytes:
         """For a notebook."""
-        return write.bare_png(self.photo, PROXY_SIDE)
+        return write.bare_file(self.photo, PROXY_SIDE)
 
     def _labelled(self) -> Photo:
         return replace(self.original, source_type=max(self.original.source_type, self.source_type))

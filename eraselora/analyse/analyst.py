@@ -15,7 +15,7 @@ from eraselora.analyse.partition import border_of, is_behind, is_target, partiti
 from eraselora.analyse.reasoners.base import BadReply, Guess, Query, Reasoner
 from eraselora.analyse.selection import Selector
 from eraselora.analyse.shadows import find_shadows
-from eraselora.analyse.surfaces import by_colour, find_surfaces
+from eraselora.analyse.surfaces import colour_name, find_surfaces
 from eraselora.imaging.resize import proxy
 from eraselora.imaging.shapes import grow, overlap, pieces, share
 from eraselora.imaging.thickness import thin_pieces
@@ -113,10 +113,11 @@ class Analyst:
         query = Query(small, hole, [], [], list(scene.transcript))
         surfaces, named_by = list(scene.surfaces), dict(scene.named_by)
         for mask, name in zip(masks, self.reasoner.name_surfaces(query, masks), strict=True):
-            is_named = name and kind(name) not in kinds(scene.target)
-            tag = name if is_named else by_colour(small, mask)
-            # A "table" beside the detector's "dining table" is more of the same table.
-            if same := next((each for each in surfaces if tag in (each.tag, kind(each.tag))), None):
+            is_named, colour = name and kind(name) not in kinds(scene.target), colour_name(small, mask)
+            tag = name if is_named else f"{colour} surface"  # which cannot be wrong
+            if is_named and (same := _called(tag, surfaces)) and colour_name(small, same.mask) != colour:
+                tag = f"{colour} {tag}"  # another wall needs a switch of its own
+            if same := _called(tag, surfaces):
                 surfaces[surfaces.index(same)] = Instance(same.tag, same.mask | mask)
             else:
                 surfaces.append(Instance(tag, mask))
@@ -187,6 +188,11 @@ def guess_targets(mask: Mask, found: list[Found], trusted: float) -> list[Guess]
         if share(piece, left) > 0.75 and (not guesses or share(mask, piece) > 0.1):
             guesses.append(Guess(piece))
     return guesses[:MAX_TARGETS]
+
+
+def _called(tag: str, surfaces: list[Instance]) -> Instance | None:
+    """The detector's "dining table" answers to "table" too."""
+    return next((each for each in surfaces if tag in (each.tag, kind(each.tag))), None)
 
 
 def _missed(instances: list[Instance], found: list[Found]) -> list[Found]:

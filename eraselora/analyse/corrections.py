@@ -14,9 +14,10 @@ from eraselora.imaging.shapes import area, overlap, piece_at, share
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Instance, Mask, Scene, union
 from eraselora.values.sizes import fitted, resize_mask, size_of
-from eraselora.values.tags import clean_tags
+from eraselora.values.tags import MARKED, clean_tags
 
 SAME = 0.8  # the overlap of two outlines of one object
+LEAST_PART = 0.02  # of the mask's area; less is a sliver of its margin
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,31 @@ class MarkShadow:
     def apply(self, scene: Scene) -> Scene:
         shadow, doubtful = (_or_empty(each, scene) for each in (scene.shadow, scene.doubtful_shadow))
         shadow = shadow | self.region if self.is_shadow else shadow & ~self.region
-        return replace(scene, shadow=shadow, doubtful_shadow=doubtful & ~self.region)
+        spared = _without(scene.spared, self.region) if self.is_shadow else scene.spared
+        return replace(scene, shadow=shadow, doubtful_shadow=doubtful & ~self.region, spared=spared)
 
 
-Correction = Exclude | Release | SwitchBackground | MarkShadow
+@dataclass(frozen=True, eq=False)
+class Spare:
+    """These pixels were unmarked, so they stay. A part of the target among them is not copied from."""
+
+    region: Mask
+
+    def apply(self, scene: Scene) -> Scene:
+        part = _or_empty(scene.completion, scene) & self.region
+        if part.mean() > LEAST_PART * scene.mask.mean():
+            scene = Exclude(Instance(MARKED, part)).apply(scene)
+        return replace(
+            scene,
+            completion=_without(scene.completion, self.region),
+            shadow=_without(scene.shadow, self.region),
+            doubtful_shadow=_without(scene.doubtful_shadow, self.region),
+            held=[each for each in scene.held if share(each.mask, self.region) < 0.5],
+            spared=_or_empty(scene.spared, scene) | self.region,
+        )
+
+
+Correction = Exclude | Release | SwitchBackground | MarkShadow | Spare
 
 
 def corrected(scene: Scene, corrections: Iterable[Correction]) -> Scene:
@@ -145,6 +167,10 @@ def _is_marked(instance: Instance, mask: Mask) -> bool:
 
 def _has(scene: Scene, instance: Instance) -> bool:
     return any(overlap(each.mask, instance.mask) > SAME for each in scene.excluded)
+
+
+def _without(mask: Mask | None, region: Mask) -> Mask | None:
+    return None if mask is None else mask & ~region
 
 
 def _or_empty(mask: Mask | None, scene: Scene) -> Mask:

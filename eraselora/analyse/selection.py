@@ -21,7 +21,6 @@ from eraselora.values.sizes import Size, resize_mask, size_of
 
 MARGIN = 0.004  # of the photo's longer side: SAM 2 cuts close
 SCENERY = 0.4  # of the photo; a click on anything larger is meant for something on it
-SMALLER = 0.75  # a part, in the area of the whole
 INSIDE = 0.8  # of an object, for a loop to have circled it
 FILLS_LOOP = 0.15  # less, and the loop is taken whole
 SLACK = 16  # a loop passes this part of its width outside its object
@@ -44,10 +43,9 @@ class Detection(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pick:
-    """An object that was selected. Each further click on it selects the next of its smaller `parts`."""
+    """An object that was selected."""
 
     object: Instance
-    parts: Sequence[Instance] = ()
     owner: "Pick | None" = None  # the person who wears or holds it
 
 
@@ -92,11 +90,18 @@ class Selector:
 
     def listed(self) -> list[Instance]:
         """The objects, and then the distractions."""
-        distractions = find_distractions(self.photo, self.finder.everything(self.photo), self.locator.trusted)
-        return [each.instance for each in self.objects()] + distractions
+        return [each.instance for each in self.objects()] + [
+            Instance(name, union(masks)) for name, masks in self.distractions().items()
+        ]
+
+    def distractions(self) -> dict[str, list[Mask]]:
+        return find_distractions(self.photo, self.finder.everything(self.photo), self.locator.trusted)
+
+    def object_names(self) -> list[str]:
+        return list(dict.fromkeys(each.tag for each in self.objects()))
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys(each.tag for each in self.listed()))
+        return [*self.object_names(), *self.distractions()]
 
     def detections(self, size: Size) -> list[Detection]:
         """In the pixels of a photo of that size."""
@@ -148,17 +153,15 @@ class Selector:
         if not (0 <= x < size[0] and 0 <= y < size[1]):
             raise EraseError(f"The point {x},{y} lies outside the upright photo, of {size[0]} x {size[1]}.")
         width, height = size_of(self.photo)
-        if not (chain := self.at(int(x * width / size[0]), int(y * height / size[1]))):
+        if not (found := self.at(int(x * width / size[0]), int(y * height / size[1]))):
             raise EraseError(f"No object was found at {x},{y}; try its middle, or a box.")
-        return chain[0]
+        return found
 
     def clicked(self, x: int, y: int) -> list[Pick]:
-        chain = self.at(x, y)
-        return self._with_belongings([Pick(chain[0], chain[1:])] if chain else [])
+        return self._with_belongings([Pick(found)] if (found := self.at(x, y)) else [])
 
-    def looped(self, line: Mask) -> list[Pick]:
-        inside = self.inside(line)
-        return self._with_belongings([Pick(inside)] if inside else [])
+    def looped(self, inner: Mask, outer: Mask) -> list[Pick]:
+        return self._with_belongings([Pick(self._within(inner, outer))])
 
     def _with_belongings(self, picks: list[Pick]) -> list[Pick]:
         return picks + [Pick(thing, owner=pick) for pick in picks for thing in self.belongings(pick.object)]
@@ -183,17 +186,14 @@ class Selector:
             return best.instance
         return Instance("", whole)
 
-    def at(self, x: int, y: int) -> list[Instance]:
-        """The whole object at a point, and then its smaller parts."""
+    def at(self, x: int, y: int) -> Instance | None:
+        """The whole object at a point."""
         outlined = sorted(
             map(solid, self.locator.segmenter.candidates(self.photo, x, y)), key=area, reverse=True
         )
         options = [*self._detected_at(x, y, outlined[0]), *(Instance("", each) for each in outlined)]
-        chain: list[Instance] = []
-        for option in [each for each in options if each.mask.mean() < SCENERY] or options[-1:]:
-            if option.mask.any() and (not chain or area(option.mask) < SMALLER * area(chain[-1].mask)):
-                chain.append(option)
-        return chain
+        things = [each for each in options if each.mask.mean() < SCENERY] or options[-1:]
+        return next((each for each in things if each.mask.any()), None)
 
     def _detected_at(self, x: int, y: int, outlined: Mask) -> list[Instance]:
         """The smallest detection there. Furniture or a doubtful one yields to a small thing that is on it."""
@@ -214,13 +214,13 @@ class Selector:
 
     def inside(self, line: Mask) -> Instance | None:
         """What the line goes around. Nothing, if it is no loop."""
-        found = self.locator.survey(self.photo)
-        if (
-            any(overlap(each.mask, line) > 0.5 for each in found)
-            or (loop := circled(self.photo, line)) is None
-        ):
+        if any(overlap(each.mask, line) > 0.5 for each in self.locator.survey(self.photo)):
             return None
-        box = Box.around(loop & ~line)
+        return None if (loop := circled(self.photo, line)) is None else self._within(loop & ~line, loop)
+
+    def _within(self, inner: Mask, loop: Mask) -> Instance:
+        """The thing in a loop. `inner` is the loop's area without the width of its line."""
+        box, found = Box.around(inner), self.locator.survey(self.photo)
         (outlined,) = self.locator.segmenter.outline(
             self.photo, [box.padded(-min(box.size) // SLACK, size_of(loop))]
         )

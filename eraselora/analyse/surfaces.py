@@ -72,9 +72,8 @@ def _colour(photo: Pixels, surface: Mask) -> np.ndarray:
     return cv2.cvtColor(mean, cv2.COLOR_RGB2Lab)[0, 0] * (0.5, 1, 1)
 
 
-def by_colour(photo: Pixels, surface: Mask) -> str:
-    """A name that cannot be wrong, for a surface that the reasoner is unsure of."""
+def colour_name(photo: Pixels, surface: Mask) -> str:
     hue, saturation, value = colorsys.rgb_to_hsv(*np.median(photo[surface], axis=0) / 255)
     if saturation * value < 0.1:
-        return f"{('dark', 'grey', 'pale')[min(2, int(3 * value))]} surface"
-    return f"{next(name for end, name in _HUES.items() if 360 * hue <= end)} surface"
+        return ("dark", "grey", "pale")[min(2, int(3 * value))]
+    return next(name for end, name in _HUES.items() if 360 * hue <= end)

@@ -121,6 +121,11 @@ def build_parser() -> argparse.ArgumentParser:
     critic.add_argument("--seed", type=int, default=0)
     critic.set_defaults(command="train_critic")
 
+    showcase = command("showcase", "Make the results that the app opens with, from its examples.")
+    showcase.add_argument(
+        "-o", "--output", required=True, type=Path, help="a folder; the app's is assets/showcase"
+    )
+
     command("doctor", "Say what this machine can run and what is missing. With a GPU, erase an example.")
 
     deploy = commands.add_parser("deploy", help="Put this checkout on a Hugging Face Space with ZeroGPU.")

@@ -23,7 +23,7 @@ from eraselora.values.errors import EraseError
 from eraselora.values.scene import Labels, Mask, Pixels, Region, Scene
 from eraselora.values.settings import Recipe
 from eraselora.values.sizes import Size, resize_mask, size_of
-from eraselora.values.tags import LOOK_ALIKE
+from eraselora.values.tags import LOOK_ALIKE, MARKED
 
 CONTEXT = 2  # a window's side over its hole's
 LEAST_SIDE = 400  # of a window, so that a small hole has enough to copy from
@@ -62,6 +62,7 @@ class Canvas:
         thin_marks: bool = True,
         relit: Mask | None = None,
         also_filled: Mask | None = None,
+        spared: Mask | None = None,
         look_alikes: Sequence[Mask] = (),
         others: Sequence[Mask] = (),
         unwanted: Sequence[Mask] = (),
@@ -72,6 +73,7 @@ class Canvas:
 
         - `relit`: a shadow that has been brightened already. It counts as changed.
         - `also_filled`: missed parts of the object, and shadow too dark to brighten. They get no margin.
+        - `spared`: background that no hole's margin may cover.
         - `look_alikes`, `others`: the non-targets of the target's kind, and of other kinds, at any size.
         - `unwanted`, `transparent`: switched-off surfaces and see-through pixels, never copied from.
         """
@@ -79,7 +81,8 @@ class Canvas:
         self._look_alikes, self._others, self.exclusion = look_alikes, others, exclusion
         nothing = np.zeros(labels.shape, bool)
         thin = thin_pieces(labels == Region.TARGET.value) if thin_marks else nothing
-        self.holes = find_holes(photo, labels, nothing if also_filled is None else also_filled, thin)
+        bounds = labels if spared is None else np.where(spared, np.uint8(Region.NON_TARGET), labels)
+        self.holes = find_holes(photo, bounds, nothing if also_filled is None else also_filled, thin)
         self.labels = labels.copy() if exclusion else np.full_like(labels, Region.BACKGROUND)
         for surface in unwanted:
             self.labels[resize_mask(grow(surface, 2), self.size)] = Region.NON_TARGET
@@ -122,7 +125,7 @@ class Canvas:
         if recipe.shadows and scene.shadow is not None:
             photo, relit = photo.copy(), on_background(scene.shadow) & ~also_filled
             also_filled |= relight(photo, labels * ~also_filled, relit)
-        own = kinds([*scene.target, LOOK_ALIKE])
+        own = kinds([*scene.target, LOOK_ALIKE, MARKED])  # these never continue through a hole
         return cls(
             photo,
             labels,
@@ -130,6 +133,7 @@ class Canvas:
             thin_marks=recipe.thin_marks,
             relit=relit,
             also_filled=also_filled,
+            spared=None if scene.spared is None else on_background(scene.spared),
             look_alikes=[each.mask for each in scene.excluded if kind(each.tag) in own],
             others=[each.mask for each in scene.excluded if kind(each.tag) not in own],
             unwanted=[each.mask for each in scene.switched_off],

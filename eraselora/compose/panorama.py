@@ -39,6 +39,7 @@ def turned_scene(scene: Scene, columns: int) -> Scene:
         mask=turn(scene.mask),
         completion=turn_any(scene.completion),
         shadow=turn_any(scene.shadow),
+        spared=turn_any(scene.spared),
         instances=[Instance(each.tag, turn(each.mask)) for each in scene.instances],
         surfaces=[Instance(each.tag, turn(each.mask)) for each in scene.surfaces],
     )

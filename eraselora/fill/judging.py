@@ -18,7 +18,7 @@ from eraselora.imaging.copies import Originals
 from eraselora.imaging.interpolate import blur
 from eraselora.imaging.plain import is_plain
 from eraselora.imaging.resize import reframed, resize, resize_labels
-from eraselora.imaging.shapes import Box, grow
+from eraselora.imaging.shapes import Box, grow, piece_at
 from eraselora.models.close_ups import SIDE, CloseUp, Features, PatchValues, unit
 from eraselora.values.scene import Mask, Pixels, Region, union
 from eraselora.values.sizes import fitted, resize_mask, size_of
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from eraselora.models.critic import Critic
 
 SOURCE_SIDE = 640  # of the window in which clones are looked for. At half that, small print is missed
+WORST = 0.7  # of the greatest doubt, for a patch to belong to the worst part
 CLONE_COST = 1.2  # for each patch; more would favour a blur over copied texture
 
 
@@ -42,10 +43,12 @@ class Judgement:
     box: Box
 
     @property
-    def worst_point(self) -> tuple[float, float]:
-        row, column = np.unravel_index(blur(self.doubt, 1).argmax(), self.doubt.shape)
-        across, down = (np.array([column, row]) + 0.5) / len(self.doubt) * self.box.size + self.box[:2]
-        return across, down
+    def worst_part(self) -> Box:
+        """Around the place of most doubt, as far as that doubt reaches."""
+        doubt = blur(self.doubt, 1)
+        row, column = divmod(int(doubt.argmax()), len(doubt))
+        cells = Box.around(piece_at(doubt >= WORST * doubt.max(), column, row)).padded(1, size_of(doubt))
+        return cells.scaled(*np.divide(self.box.size, len(doubt)).tolist()).moved(*self.box[:2])
 
 
 def rate(critic: "Critic", picture: Pixels, mask: Mask) -> float:

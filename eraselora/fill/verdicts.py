@@ -7,9 +7,9 @@ import numpy as np
 from eraselora.compose.canvas import Canvas, Fill, origins
 from eraselora.compose.holes import Hole, joined
 from eraselora.fill.job import Job
-from eraselora.fill.judging import Judge, Judgement
+from eraselora.fill.judging import Judge
 from eraselora.imaging.plain import RIM, is_plain
-from eraselora.imaging.shapes import area, ring, share
+from eraselora.imaging.shapes import Box, area, ring, share
 from eraselora.values.scene import Pixels, Scene
 from eraselora.values.sizes import fitted, size_of
 from eraselora.values.verdict import Verdict
@@ -32,14 +32,23 @@ def verdicts_on(job: Job, pixels: Pixels, ranked: Sequence[Sequence[Fill]]) -> l
     thin = [hole for hole in judged if hole.thin]
     judges = {hole: job.judge(hole) for hole in judged if not hole.thin}
     marks = [Judge(critic, canvas, joined(thin)).pasted(pixels)] if critic and thin else []
-    whatever_the_fill = [*_too_little_background(canvas), *_large_change(scene, canvas)]
+    hemmed_in = [hole.box for hole in canvas.holes if not hole.thin and _is_hemmed_in(hole, canvas)]
+    large_change, target = list(_large_change(scene, canvas)), " or ".join(scene.target) or "object"
 
     def verdict(fills: Sequence[Fill]) -> Verdict:
         holes = [judge.fills([fill])[0] for fill in fills if (judge := judges.get(fill.hole))]
         confidence = min((each.realism for each in holes + marks), default=1.0) if critic else None
-        return Verdict(
-            confidence, [*_faults(holes, marks, scene, canvas), *whatever_the_fill], origins(fills)
+        smeared = [each.worst_part for each in holes + marks if each.realism < DOUBTFUL]
+        regrown = [each.worst_part for each in holes if each.regrown > GROWN_BACK]
+        faults = (
+            ("The fill", smeared, " may look smeared or out of place."),
+            ("The fill", regrown, f" resembles the erased {target}, which may have grown back."),
+            ("There is little clean background around the gap", hemmed_in, ", so its fill is a guess."),
         )
+        check = [f"{start} {_places(boxes, canvas)}{end}" for start, boxes, end in faults if boxes]
+        boxes = dict.fromkeys(smeared + regrown or hemmed_in)
+        doubtful = [part[:] for box in boxes for part in _in_photo(box, canvas)]
+        return Verdict(confidence, check + large_change, origins(fills), doubtful)
 
     return [verdict(fills) for fills in ranked]
 
@@ -47,14 +56,6 @@ def verdicts_on(job: Job, pixels: Pixels, ranked: Sequence[Sequence[Fill]]) -> l
 def _is_plain(pixels: Pixels, hole: Hole) -> bool:
     box = hole.box.padded(RIM, size_of(pixels))
     return is_plain(pixels[box.slices], hole.within(box))
-
-
-def _faults(holes: list[Judgement], marks: list[Judgement], scene: Scene, canvas: Canvas) -> Iterator[str]:
-    if doubtful := [each.worst_point for each in holes + marks if each.realism < DOUBTFUL]:
-        yield f"The fill {_places(doubtful, canvas)} may look smeared or out of place."
-    if regrown := [each.worst_point for each in holes if each.regrown > GROWN_BACK]:
-        target = " or ".join(scene.target) or "object"
-        yield f"The fill {_places(regrown, canvas)} resembles the erased {target}, which may have grown back."
 
 
 def _large_change(scene: Scene, canvas: Canvas) -> Iterator[str]:
@@ -66,18 +67,20 @@ def _large_change(scene: Scene, canvas: Canvas) -> Iterator[str]:
         )
 
 
-def _too_little_background(canvas: Canvas) -> Iterator[str]:
-    def is_hemmed_in(hole: Hole) -> bool:
-        box = canvas.window(hole)
-        window = canvas.cut(hole, box, fitted(box.size, 192))
-        return share(ring(window.hole, 2), window.visible) < LEAST_CLEAN
-
-    if hemmed_in := [hole.box.centre for hole in canvas.holes if not hole.thin and is_hemmed_in(hole)]:
-        where = _places(hemmed_in, canvas)
-        yield f"There is little clean background around the gap {where}, so its fill is a guess."
+def _is_hemmed_in(hole: Hole, canvas: Canvas) -> bool:
+    box = canvas.window(hole)
+    window = canvas.cut(hole, box, fitted(box.size, 192))
+    return share(ring(window.hole, 2), window.visible) < LEAST_CLEAN
 
 
-def _places(points: Sequence[tuple[float, float]], canvas: Canvas) -> str:
-    in_photo = np.subtract(points, (canvas.turn or 0, 0)) % canvas.size
+def _in_photo(box: Box, canvas: Canvas) -> list[Box]:
+    """In two parts, if it lies across the seam of a 360° photo."""
+    shift = -(canvas.turn or 0) % canvas.size[0]
+    parts = (box.moved(across, 0).padded(0, canvas.size) for across in (shift, shift - canvas.size[0]))
+    return [part for part in parts if min(part.size) > 0]
+
+
+def _places(boxes: Sequence[Box], canvas: Canvas) -> str:
+    in_photo = np.subtract([box.centre for box in boxes], (canvas.turn or 0, 0)) % canvas.size
     thirds = (3 * in_photo / canvas.size).astype(int)
     return " and ".join(dict.fromkeys(PLACES[row][column] for column, row in thirds))

@@ -25,7 +25,7 @@ from eraselora.values.settings import MAX_SEED, validated
 from eraselora.values.sizes import size_of
 from eraselora.values.tags import read_tags
 
-VERSION = 5
+VERSION = 6
 MAX_SCENE_BYTES = 5 * MAX_BYTES  # a developed raw file is several times its own size
 # A scene's fields, by how they are stored.
 _PLAIN = (
@@ -41,7 +41,7 @@ _PLAIN = (
     "settings",
 )
 _LOCATED = ("instances", "surfaces", "held")
-_ADDITIONS = ("completion", "shadow", "doubtful_shadow")
+_REGIONS = ("completion", "shadow", "doubtful_shadow", "spared")
 _Divisor = Annotated[int, Field(ge=0, lt=2**15)]
 
 
@@ -94,6 +94,7 @@ class _StoredScene(_Header, _Record):
     completion: bytes | None = None
     shadow: bytes | None = None
     doubtful_shadow: bytes | None = None
+    spared: bytes | None = None
     mask: bytes
     photo: bytes
 
@@ -114,7 +115,7 @@ def encode_scene(scene: Scene) -> bytes:
     parts = {name: getattr(scene, name) for name in _PLAIN}
     for name in _LOCATED:
         parts[name] = [_StoredInstance(tag=each.tag, mask=png(each.mask)) for each in getattr(scene, name)]
-    parts |= {name: png(mask) for name in ("mask", *_ADDITIONS) if (mask := getattr(scene, name)) is not None}
+    parts |= {name: png(mask) for name in ("mask", *_REGIONS) if (mask := getattr(scene, name)) is not None}
     parts |= {"photo": scene.photo.file or png(scene.photo.rgb), "photo_format": scene.photo.format}
     parts["photo_compression"] = scene.photo.compression or None
     if replay := scene.replay:
@@ -141,7 +142,7 @@ def decode_scene(content: bytes, path: str) -> Scene:
         parts[part] = read_tags(parts[part], sys.maxsize, parts["notes"].append)
     for part in _LOCATED:
         parts[part] = [Instance(each.tag, read_mask(each.mask)) for each in getattr(stored, part)]
-    parts |= {part: read_mask(each) for part in _ADDITIONS if (each := getattr(stored, part))}
+    parts |= {part: read_mask(each) for part in _REGIONS if (each := getattr(stored, part))}
     try:
         parts["settings"] = validated(stored.settings)
     except EraseError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from eraselora.formats.photos.read import decode_photo
-from eraselora.formats.photos.write import bare_png
+from eraselora.formats.photos.write import bare_file
 from eraselora.formats.scene_file import decode_scene, encode_scene
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Photo, Scene
@@ -34,13 +34,15 @@ class Share:
 def encode_share(share: Share, key_hash: str, expires: float) -> bytes:
     header = {"version": VERSION, "expires": expires, "key_hash": key_hash, "models": share.models}
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("record.json", json.dumps(header | {"verdict": asdict(share.verdict)}))
-        archive.writestr("result.png", bare_png(share.result, LONGEST_SIDE))
+        verdict = asdict(share.verdict)
+        del verdict["doubtful"]  # its boxes would not fit the reduced picture
+        archive.writestr("record.json", json.dumps(header | {"verdict": verdict}))
+        archive.writestr("result.png", bare_file(share.result, LONGEST_SIDE))
         if share.original and (scene := share.scene):
-            photo = decode_photo(bare_png(scene.photo, LONGEST_SIDE), "The picture")
+            photo = decode_photo(bare_file(scene.photo, LONGEST_SIDE), "The picture")
             scene = replace(scene, photo=photo, mask=resize_mask(scene.mask, size_of(photo.rgb)), replay=None)
             archive.writestr("scene.json", encode_scene(scene))
-            if (original := bare_png(share.original, LONGEST_SIDE)) != photo.file:
+            if (original := bare_file(share.original, LONGEST_SIDE)) != photo.file:
                 archive.writestr("original.png", original)
     return content.getvalue()
 

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from eraselora.imaging.colours import colours_of
@@ -15,6 +16,7 @@ MOST_LOOPS = 8
 GAPS = (0, 0.05, 0.1, 0.2)  # that are bridged, as radii, in the square root of the hull's area
 LEAST_LOOP = 0.002  # of the picture; anything smaller is a letter
 HOLLOW = 0.25  # of the hull, at least, lies inside
+TURNS = 0.8, 2.5  # of a path around its own middle. Fewer are a curve, and more a scribble
 OWN_COLOUR = 0.2  # of a line has a colour that is not found beside it: then it traces a thing
 
 
@@ -39,6 +41,17 @@ def circled(photo: Pixels, line: Mask) -> Mask | None:
             if area(inside) > HOLLOW * extent**2 and not _traces_a_thing(photo, line):
                 return solid(line | inside)
     return None
+
+
+def goes_around(path: np.ndarray, radius: float) -> bool:
+    """Whether a brush's path is a loop, with something left inside that the brush has not covered."""
+    moments = cv2.moments(corners := cv2.convexHull(path.astype(np.float32)))
+    if not moments["m00"]:
+        return False
+    middle = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    angles = np.unwrap(np.arctan2(*(path - middle).T))
+    room = cv2.pointPolygonTest(corners, middle.tolist(), True)
+    return TURNS[0] < abs(angles[-1] - angles[0]) / math.tau < TURNS[1] and room > radius
 
 
 def _traces_a_thing(photo: Pixels, line: Mask) -> bool:

@@ -1,15 +1,17 @@
 """The three labels, drawn over the photo."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import cycle
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
 from eraselora.imaging.resize import proxy, resize
-from eraselora.imaging.shapes import innermost, ring
+from eraselora.imaging.shapes import area, innermost, ring
 from eraselora.values.scene import Mask, Pixels, Scene
-from eraselora.values.sizes import resize_mask, size_of
+from eraselora.values.sizes import Size, fitted, resize_mask, size_of
 
 # From Okabe and Ito's palette, which stays distinct under every common colour blindness.
 COLOURS = {
@@ -20,8 +22,33 @@ COLOURS = {
     "completion": "#CC79A7",
     "doubtful shadow": "#56B4E9",
 }
-# For the background tags, in their order. Paul Tol's bright and light schemes, which are as safe.
-TAG_COLOURS = ("#4477AA", "#CCBB44", "#228833", "#EE6677", "#66CCEE", "#AA3377", "#EE8866", "#BBBBBB")
+# For the background tags, in their order. None is near the target's colour or the non-targets'.
+TAG_COLOURS = ("#F0E442", "#B07CF5", "#5FE0C0", "#FF8FC7", "#FFFFFF", "#9BD13B", "#A9E4FF", "#B08968")
+EDGE = "#ffffffe0"  # so that regions can be told apart without colour too
+LABEL_SIZE = 0.2, 0.09  # about, in shares of a photo on a phone
+
+
+class Label(NamedTuple):
+    """`x` and `y` are shares of the photo's width and height."""
+
+    text: str
+    colour: str
+    x: float
+    y: float
+
+
+def tints(size: Size, regions: Iterable[tuple[Mask, str]], edge: str = EDGE, width: float = 1) -> Image.Image:
+    """A see-through layer with each region in its colour, the last on top. The masks may have any size."""
+    layer = Image.new("RGBA", size)
+    for mask, colour in regions:
+        mask = resize_mask(np.ascontiguousarray(mask), size)
+        layer.paste(edge, mask=Image.fromarray(ring(mask, width * max(1, max(size) / 600))))
+        layer.paste(colour, mask=Image.fromarray(mask))
+    return layer
+
+
+def covered(pixels: Pixels, layer: Image.Image) -> Image.Image:
+    return Image.alpha_composite(Image.fromarray(pixels).convert("RGBA"), layer).convert("RGB")
 
 
 def tinted(pixels: Pixels, mask: Mask, colour: str, strength: float = 0.5) -> Pixels:
@@ -32,9 +59,7 @@ def tinted(pixels: Pixels, mask: Mask, colour: str, strength: float = 0.5) -> Pi
 
 
 def outlined(pixels: Pixels, mask: Mask, colour: str) -> Pixels:
-    """A tint with a white edge, so that regions can be told apart without colour too."""
-    mask = resize_mask(mask, size_of(pixels))
-    return tinted(tinted(pixels, mask, colour), ring(mask, max(1, max(mask.shape) / 500)), "white", 0.9)
+    return np.array(covered(pixels, tints(size_of(pixels), [(mask, f"{colour}80")])))
 
 
 def puzzle(photo: Pixels, maps: Sequence[np.ndarray], non_targets: Mask) -> Image.Image:
@@ -63,23 +88,44 @@ def additions(scene: Scene) -> list[tuple[Mask, str]]:
     return [(mask, group) for mask, group in every if mask is not None and mask.any()]
 
 
+def tag_colours(scene: Scene) -> dict[str, str]:
+    """Of every background tag, also one that is switched off."""
+    return dict(
+        zip(dict.fromkeys([*(each.tag for each in scene.surfaces), *scene.background]), cycle(TAG_COLOURS))
+    )
+
+
+def breakdown_layer(scene: Scene, size: Size | None = None) -> Image.Image:
+    colours, off = tag_colours(scene), scene.switched_off
+    surfaces = [
+        (each.mask, "#000000a0" if each in off else f"{colours[each.tag]}66") for each in scene.surfaces
+    ]
+    groups = [
+        *((each.mask, "non-target") for each in scene.excluded),
+        *additions(scene),
+        (scene.mask, "target"),
+    ]
+    regions = surfaces + [(mask, f"{COLOURS[group]}90") for mask, group in groups]
+    return tints(size or fitted(size_of(scene.mask)), regions)
+
+
 def breakdown(scene: Scene, zoom: int = 1) -> Image.Image:
     plain = proxy(scene.photo.rgb).repeat(zoom, axis=0).repeat(zoom, axis=1)
-    pixels, off = (
-        tinted(plain, np.ones(plain.shape[:2], bool), COLOURS["background"], 0.18),
-        scene.switched_off,
-    )
-    for surface in scene.surfaces:
-        mask = resize_mask(surface.mask, size_of(plain))
-        pixels = tinted(tinted(pixels, mask & (surface in off), "black", 0.6), ring(mask, 1), "white", 0.7)
-    regions = [(each.mask, "non-target") for each in scene.excluded]
-    for mask, group in [*regions, *additions(scene), (scene.mask, "target")]:
-        mask = resize_mask(mask, size_of(plain))
-        pixels = outlined(np.where(mask[..., None], plain, pixels), mask, COLOURS[group])
-    return Image.fromarray(pixels)
+    return covered(plain, breakdown_layer(scene, size_of(plain)))
 
 
-def places(scene: Scene) -> list[tuple[str, float, float]]:
-    """Each surface's tag and roomiest point, in shares of the photo's width and height."""
-    points = ((each, innermost(each.mask)) for each in scene.surfaces if each.mask.any())
-    return [(each.tag, x / each.mask.shape[1], y / each.mask.shape[0]) for each, (x, y, _) in points]
+def labels(scene: Scene) -> list[Label]:
+    """Each tag at its roomiest point. An object's is left out where it would hide another."""
+
+    def label(tag: str, colour: str, mask: Mask) -> Label:
+        x, y, _ = innermost(mask)
+        return Label(tag, colour, x / mask.shape[1], y / mask.shape[0])
+
+    colours, target = tag_colours(scene), resize_mask(scene.mask, fitted(size_of(scene.mask)))
+    shown = [label(each.tag, colours[each.tag], each.mask) for each in scene.surfaces if each.mask.any()]
+    largest = {each.tag: each.mask for each in sorted(scene.excluded, key=lambda each: area(each.mask))}
+    objects = [label(tag, COLOURS["target"], target) for tag in scene.target[:1]]
+    for new in objects + [label(tag, COLOURS["non-target"], mask) for tag, mask in largest.items()]:
+        if all(abs(new.x - old.x) > LABEL_SIZE[0] or abs(new.y - old.y) > LABEL_SIZE[1] for old in shown):
+            shown.append(new)
+    return shown

@@ -154,7 +154,7 @@ def enough_memory() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError as error:
         raise EraseError(
-            "The GPU is out of memory; close what else uses it, or plan for less with --memory."
+            "The GPU is out of memory; close what else uses it.", "plan for less with --memory"
         ) from error
 
 

@@ -224,5 +224,5 @@ def _as_api_error() -> Iterator[None]:
     try:
         yield
     except EraseError as error:
-        sentence = re.sub(r"\S*eraselora-scratch\S*[\\/]", "", str(error))  # a file is known by its name
+        sentence = re.sub(r"\S*eraselora-scratch\S*[\\/]", "", error.sentence)  # a file is known by its name
         raise gr.Error(escape(sentence, quote=False), print_exception=False) from None

@@ -4,39 +4,37 @@ import os
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 import gradio.mcp
 from anyio.to_thread import current_default_thread_limiter
+from fastapi.middleware import Middleware
 from fastapi.responses import PlainTextResponse
 
 from eraselora import EraseError
 from eraselora.formats.photos.limits import MAX_BYTES
 from eraselora.formats.share_record import LONGEST_SIDE
 from eraselora.imaging.overlays import COLOURS
-from eraselora.research.miniature.live import LiveMiniature
+from eraselora.research.showing.showcase import load_showcase
 from eraselora.ui import settings
 from eraselora.ui.api import Api
 from eraselora.ui.editor.routes import STATIC, editor_routes
 from eraselora.ui.editor.service import Service
-from eraselora.ui.paper.comparing import Comparing
-from eraselora.ui.paper.lesson import Lesson
+from eraselora.ui.paper.tab import paper_tab
 from eraselora.ui.running.runner import Runner
 from eraselora.ui.running.zerogpu import keep_the_heap_small
 from eraselora.ui.sessions.scratch import Scratch
+from eraselora.ui.sharing.preview import WithPreview
 from eraselora.ui.sharing.routes import share_routes
 from eraselora.ui.sharing.store import LIFETIME_DAYS, ShareStore
 from eraselora.ui.starting import best_eraser
-from eraselora.values.examples import EXAMPLES
-from eraselora.values.settings import ASSETS, PAGE_SETTINGS
+from eraselora.ui.templates import TEMPLATES, fragments
+from eraselora.ui.theme import THEME
+from eraselora.values.examples import EXAMPLES, SHOWCASE
+from eraselora.values.settings import PAGE_SETTINGS
 
-TEXTS = Path(__file__).with_name("texts")
-CLAIMS = ASSETS.parent / "docs/claims.md"
-DELETION = "Your photos are deleted after an hour without use, unless you share them."
 MAX_QUEUE = 256
-HEADER = "<h1>EraseLoRA</h1><p>Mark something in a photo, and it is gone.</p>"
 # Gradio runs this with `element`, `props` and `trigger` in scope.
 START_EDITOR = """
 import(`${window.gradio_config.root}/editor/static/main.js`)
@@ -61,16 +59,10 @@ def launch(runner: Runner, shortfall: str = "", **options: Any) -> Any:
     page = build(service, shortfall).queue(max_size=MAX_QUEUE, default_concurrency_limit=2, api_open=False)
     service.scratch.remove_on_signals()
     threading.Thread(target=service.keep_tidy, daemon=True).start()
-    fonts = ["Inter", "ui-sans-serif", "system-ui", "sans-serif"]
-    theme = gr.themes.Default(primary_hue="blue", neutral_hue="slate", radius_size="lg", font=fonts).set(
-        body_text_color_subdued="*neutral_600",
-        body_text_color_subdued_dark="*neutral_300",
-        button_primary_background_fill="*primary_600",
-        color_accent="*primary_600",
-    )
     return page.launch(
-        theme=theme,
-        css_paths=[STATIC / "tabs.css"],
+        theme=THEME,
+        css_paths=[STATIC / "page.css"],
+        favicon_path=STATIC / "favicon.svg",
         footer_links=["api"],
         max_file_size=MAX_BYTES,
         blocked_paths=[str(service.store.folder), str(service.scratch.private())],
@@ -86,9 +78,10 @@ def app_options(service: Service) -> dict[str, Any]:
     """For the FastAPI app that Gradio makes."""
     return {
         "routes": [*share_routes(service.store), *editor_routes(service).routes],
+        "middleware": [Middleware(WithPreview)],
         "lifespan": _with_more_threads,
         "exception_handlers": {
-            EraseError: lambda _, error: PlainTextResponse(str(error), 409),
+            EraseError: lambda _, error: PlainTextResponse(error.sentence, 409),
             OSError: lambda _, error: PlainTextResponse(service.storage.refusal_for(error), 507),
         },
     }
@@ -106,7 +99,7 @@ def build(service: Service, shortfall: str) -> gr.Blocks:
         service.start(str(event.visitor))
 
     with gr.Blocks(title="EraseLoRA", analytics_enabled=False, fill_width=True) as page:
-        gr.HTML(HEADER, elem_id="header")
+        gr.HTML(fragments.wordmark(), elem_id="header")
         with gr.Tab("Erase"):
             editor = gr.HTML(
                 html_template="",
@@ -115,15 +108,8 @@ def build(service: Service, shortfall: str) -> gr.Blocks:
                 facts=_facts(service, shortfall),
             )
             editor.submit(start, api_visibility="private", show_progress="hidden", trigger_mode="multiple")
-        miniature = LiveMiniature.apart()
-        with gr.Tab("Compare"):
-            Comparing(service, miniature)
-        with gr.Tab("Watch it learn"):
-            Lesson(miniature)
-        with gr.Tab("About"):
-            gr.Markdown(
-                "\n".join(each.read_text("utf-8") for each in (TEXTS / "about.md", CLAIMS)), elem_id="about"
-            )
+        with gr.Tab("The paper", elem_id="paper"):
+            paper_tab(service)
         Api(service)
     return page
 
@@ -131,21 +117,22 @@ def build(service: Service, shortfall: str) -> gr.Blocks:
 def _facts(service: Service, shortfall: str) -> dict[str, Any]:
     """What the editor needs to know of this server."""
     eraser = service.eraser
-    if backbone := eraser.backbone_title:
-        runs = f"This server adapts {backbone} to each photo."
-    else:
-        runs = "This server has no diffusion model, so it shows the best of several quick fills."
-    life = f"lasts {LIFETIME_DAYS} days" if service.store.lasting else "ends at this Space's next restart"
+    html = TEMPLATES.get_template("editor.html").render(
+        proof=load_showcase(SHOWCASE)["photo"],
+        examples=EXAMPLES,
+        backbone=eraser.backbone_title,
+        has_layout=bool(eraser.models.layout),
+        shortfall=shortfall,
+        methods=settings.methods(eraser),
+        bounds={name: each.page for name, each in PAGE_SETTINGS.items()},
+        defaults=settings.defaults(eraser),
+        link_side=LONGEST_SIDE,
+        link_days=LIFETIME_DAYS if service.store.lasting else None,
+    )
     return {
-        "html": (TEXTS / "editor.html").read_text("utf-8"),
-        "runs": f"{runs} {shortfall} {DELETION}",
-        "sharing": f"Anyone with a link sees it, at up to {LONGEST_SIDE} px, without EXIF. It {life}.",
+        "html": html,
         "link_days": LIFETIME_DAYS,
-        "examples": EXAMPLES,
         "colours": COLOURS,
-        "methods": settings.methods(eraser),
-        "bounds": {name: each.page for name, each in PAGE_SETTINGS.items() if each.page},
-        "defaults": settings.defaults(eraser),
         "most_bytes": MAX_BYTES,
-        "has": {"backbone": bool(backbone), "layout": bool(eraser.models.layout and not backbone)},
+        "has_backbone": bool(eraser.backbone_title),
     }

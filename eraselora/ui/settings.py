@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from eraselora import EraseError, Eraser
 from eraselora.fill.engines import ENGINES
-from eraselora.values.settings import PAGE_SETTINGS, validated, with_weights
+from eraselora.values.settings import MAX_SEED, PAGE_SETTINGS, validated, with_weights
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,9 @@ class Settings:
 
     def with_changes(self, **changes: Any) -> Self:
         return replace(self, changes=self.changes | changes)
+
+    def with_next_seed(self) -> Self:
+        return replace(self, seed=(self.seed + 1) % (MAX_SEED + 1))
 
     def updated(self, fields: Mapping[str, Any], eraser: Eraser) -> Self:
         """With what a visitor sent, if it lies within the page's bounds. None means the server's value."""

@@ -2,7 +2,14 @@
 
 
 class EraseError(Exception):
-    """Its message is one sentence that names the cause and the way out."""
+    """Its message is one sentence that names the cause and the way out.
+
+    `in_a_terminal` is another way out, by a flag or a command. `sentence` lacks it, so it suits the app.
+    """
+
+    def __init__(self, sentence: str, in_a_terminal: str = "") -> None:
+        super().__init__(f"{sentence.rstrip('.')}, or {in_a_terminal}." if in_a_terminal else sentence)
+        self.sentence = sentence
 
 
 class NothingToRemove(EraseError):

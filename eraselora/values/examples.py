@@ -1,16 +1,17 @@
-"""The example photos. Each has a mask, and the first also what the cpu profile makes of it."""
+"""The example photos, each with a mask."""
 
 from pathlib import Path
 
 from eraselora.values.settings import ASSETS
 
 FOLDER = ASSETS / "examples"
+SHOWCASE = ASSETS / "showcase"  # what `eraselora showcase` makes of them
+# Those on the page, with what is erased. The first is on its first screen.
 EXAMPLES = {
-    "stairs": "A visitor on the stairs",
     "meadow": "A flower in a meadow",
-    "tower": "A tower on the skyline",
-    "coins": "One coin among many",
+    "stairs": "A visitor on the stairs",
 }
+BENCHMARKED = "stairs", "meadow", "tower", "coins"  # a fixed set, so that figures can be compared over time
 
 
 def example_files(name: str) -> tuple[Path, Path]:

@@ -98,6 +98,7 @@ class Scene:
     replay: Replay | None = None
     named_by: dict[str, str] = field(default_factory=dict)  # the model that gave each tag
     held: list[Instance] = field(default_factory=list)  # by a marked person; offered, and not removed
+    spared: Mask | None = field(default=None, repr=False)  # a person unmarked it, so no margin may cover it
 
     def __post_init__(self) -> None:
         size = fitted(size_of(self.mask))
@@ -108,9 +109,9 @@ class Scene:
 
         self.instances, self.surfaces = list(map(fit, self.instances)), list(map(fit, self.surfaces))
         self.held = list(map(fit, self.held))
-        self.completion, self.shadow, self.doubtful_shadow = (
+        self.completion, self.shadow, self.doubtful_shadow, self.spared = (
             None if each is None else resize_mask(each, size)
-            for each in (self.completion, self.shadow, self.doubtful_shadow)
+            for each in (self.completion, self.shadow, self.doubtful_shadow, self.spared)
         )
 
     @property

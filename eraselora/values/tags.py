@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 MAX_TAG_LENGTH = 40
 MAX_BACKGROUNDS = 8
 LOOK_ALIKE = "look-alike"  # the tag of what resembles the target but has no name
+MARKED = "marked object"  # the tag of what a person has kept out of the fill
 BY_COLOUR = "its colour"  # stands for the model that named a surface, when none could
 
 

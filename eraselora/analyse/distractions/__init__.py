@@ -62,11 +62,11 @@ def distraction_called(name: str) -> str | None:
     return _BY_NAME.get(plain_name(name))
 
 
-def find_distractions(photo: Pixels, found: Sequence[Found], trusted: float) -> list[Instance]:
-    """One instance for each kind that is worth suggesting."""
-    suggested = []
+def find_distractions(photo: Pixels, found: Sequence[Found], trusted: float) -> dict[str, list[Mask]]:
+    """The kinds that are worth suggesting, each with all of that kind."""
+    suggested = {}
     for name, distraction in DISTRACTIONS.items():
         masks = [each.mask for each in distraction.find(photo, found, trusted)]
         if masks and len(pieces(union(masks), distraction.least_pieces)) == distraction.least_pieces:
-            suggested.append(Instance(name, union(masks)))
+            suggested[name] = masks
     return suggested

@@ -20,7 +20,8 @@ ALLOWED = (
     *("README.md", "LICENSE", "app.py", "requirements.txt", "docs/claims.md", "assets/examples/CREDITS.md"),
     *("eraselora/**/*.py", "eraselora/**/*.html", "eraselora/ui/static/*.*", "eraselora/ui/texts/*.*"),
     *("assets/critic.safetensors", "assets/miniature/**/*.json", "assets/miniature/*/*.safetensors"),
-    *(f"assets/examples/{name}.{suffix}" for name in EXAMPLES for suffix in ("jpg", "png", "erased.jpg")),
+    *(f"assets/examples/{name}.{suffix}" for name in EXAMPLES for suffix in ("jpg", "png")),
+    "assets/showcase/*.*",
 )
 
 

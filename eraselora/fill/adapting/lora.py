@@ -47,7 +47,8 @@ class Lora:
     def load(self, adapter: Adapter) -> None:
         if _shapes(adapter.weights) != _shapes(self.layers):
             raise EraseError(
-                "The adapter was trained on another model; name that with --backbone or --layout."
+                "The adapter was trained on another model; do without it.",
+                "name that model with --backbone or --layout",
             )
         self._assign_layers({name: torch.tensor(weight) for name, weight in adapter.weights.items()})
 

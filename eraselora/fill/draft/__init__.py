@@ -48,6 +48,8 @@ def draft(job: Job) -> Filling:
     ranked = _ranked(searches, simple)
     yield Progress("draft", 1, 1, job.canvas.preview(ranked[0]) if job.previews else None)
 
+    if job.recipe.adapt_layout:  # whoever asked for it wants to know
+        notes.insert(0, f"{adapted[0].upper()}{adapted[1:]}.")
     tried = sum(len(search.ranked) for search in searches)
     models["fill"] = (
         f"the best of {tried} fills: " * (tried > len(searches)) + f"{origins(ranked[0])}; {adapted}"
@@ -91,10 +93,11 @@ def _lay_out(job: Job, gaps: Sequence[Gap]) -> Generator[Progress, None, tuple["
     """The layout model, adapted if the job asks for that, and what came of it in words."""
     if job.adapter is not None and job.models.layout is None:
         raise EraseError(
-            "An adapter needs the model it was trained on; name that with --backbone or --layout."
+            "An adapter needs the model it was trained on; do without it.",
+            "name that model with --backbone or --layout",
         )
     if not (gaps and (model := job.models.layout)):
-        return None, "no LoRA was trained"
+        return None, "no LoRA was trained" + ", since no gap needs a layout" * job.recipe.adapt_layout
     from eraselora.fill.draft.adaptation import Layouts
 
     layouts = Layouts(model, gaps, job)

@@ -19,6 +19,20 @@ SAME = 12  # and that a copy saved again does, at most
 
 def read_mask(source: Picture, photo: Pixels, *, invert: bool = False, may_be_empty: bool = False) -> Mask:
     """True where the photo is to be erased."""
+    mask = marked_in(source, photo) ^ invert
+    if mask.any() or not may_be_empty:
+        check_mask(mask)
+    if not invert and looks_inverted(mask):
+        raise EraseError(
+            "The mask looks inverted, since it marks most of the photo and its border; "
+            "make the object white.",
+            "pass --invert-mask",
+        )
+    return mask
+
+
+def marked_in(source: Picture, photo: Pixels) -> Mask:
+    """What a picture marks of the photo, however much or little that is."""
     samples = _samples(source)
     (height, width), (photo_height, photo_width) = samples.shape[:2], photo.shape[:2]
     # A resized copy may be off by a pixel of rounding on either side.
@@ -32,16 +46,12 @@ def read_mask(source: Picture, photo: Pixels, *, invert: bool = False, may_be_em
             f"The mask is {width} x {height} but the upright photo is {photo_width} x {photo_height}; "
             "draw the mask on this photo."
         )
-    mask = _marked(strength, (photo_width, photo_height)) ^ invert
-    if mask.any() or not may_be_empty:
-        check_mask(mask)
+    return _marked(strength, (photo_width, photo_height))
+
+
+def looks_inverted(mask: Mask) -> bool:
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
-    if not invert and border.mean() > 0.6 and np.count_nonzero(mask) > 0.6 * mask.size:
-        raise EraseError(
-            "The mask looks inverted, since it marks most of the photo and its border; "
-            "make the object white, or pass --invert-mask."
-        )
-    return mask
+    return bool(border.mean() > 0.6 and area(mask) > 0.6 * mask.size)
 
 
 def check_mask(mask: Mask) -> None:

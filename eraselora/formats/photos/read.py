@@ -70,7 +70,7 @@ def decode_photo(content: bytes, name: str) -> Photo:
     content = raw.developed(content, name) or content
     with open_image(content, name) as image:
         if image.format in _CAN_MOVE and getattr(image, "is_animated", False):
-            raise EraseError(f"{name} is an animation; use `eraselora video` for it.")
+            raise EraseError(f"{name} is an animation; save one frame of it.", "use `eraselora video` for it")
         if image.format == "TIFF" and (pages := _pages(content)) > 1:
             raise EraseError(
                 f"{name} has {pages} pages and only one could come back; save that page on its own."

@@ -124,14 +124,14 @@ def has_location(photo: Photo) -> bool:
         return GPS.GPSLatitude in image.getexif().get_ifd(IFD.GPSInfo)
 
 
-def bare_png(photo: Photo, longest: int) -> bytes:
+def bare_file(photo: Photo, longest: int, format: str = "PNG") -> bytes:
     """The picture, reduced, with its colour profile and source type, and nothing else that the file held."""
     samples = proxy(photo.rgb, longest)
     if photo.alpha is not None:
         alpha = proxy(photo.alpha, longest)
         samples = np.dstack([samples * (alpha > 0)[..., None], alpha])
     metadata = _labelled(Metadata(profile=colour_profile(photo)), photo)
-    return _encode_image(Image.fromarray(samples), "PNG", metadata)
+    return _encode_image(Image.fromarray(samples), format, metadata)
 
 
 def colour_profile(photo: Photo) -> bytes | None:

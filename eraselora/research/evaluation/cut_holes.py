@@ -18,7 +18,7 @@ from eraselora.research.blobs import blob
 from eraselora.research.evaluation.case import Case, Dataset
 from eraselora.research.evaluation.datasets import MINIATURE, open_dataset, recognise, sampled
 from eraselora.values.errors import EraseError
-from eraselora.values.examples import EXAMPLES, example_files
+from eraselora.values.examples import BENCHMARKED, example_files
 from eraselora.values.scene import Mask, Photo, Region
 from eraselora.values.sizes import fitted, resize_mask, size_of
 
@@ -32,7 +32,7 @@ def open_photos(source: Path | None, limit: int | None) -> Dataset:
     """The examples, photos, or what `evaluate` reads. A bare photo's case has an empty mask."""
     photos: dict[str, tuple[Path, Path | None]]
     if source is None:
-        photos = {name: example_files(name) for name in EXAMPLES}
+        photos = {name: example_files(name) for name in BENCHMARKED}
     elif source.is_file() and source.suffix.lower() not in (".json", ".csv"):
         photos = {source.name: (source, None)}
     elif str(source) == MINIATURE:

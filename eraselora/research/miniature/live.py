@@ -20,6 +20,11 @@ class LiveMiniature:
     def apart(cls) -> "LiveMiniature":
         return cast(LiveMiniature, Apart(cls, OMP_NUM_THREADS="1"))
 
+    def erase(self, number: int, method: str) -> Result:
+        *_, result = self.stream(number, method=method)
+        assert isinstance(result, Result)
+        return result
+
     def stream(self, number: int, **changes: Any) -> Iterator[Progress | Result]:
         """`Eraser.stream` on one drawing, from noise."""
         with self._busy:

@@ -12,7 +12,7 @@ from eraselora.research.evaluation.meter import Meter
 from eraselora.research.speed.plain_photo import PlainPipeline
 from eraselora.research.speed.race import Timings, race
 from eraselora.research.speed.random_sd3 import TAGS
-from eraselora.values.examples import EXAMPLES, example_files
+from eraselora.values.examples import BENCHMARKED, example_files
 from eraselora.values.scene import Mask, Photo, Pixels, Scene
 from eraselora.values.sizes import resize_mask
 
@@ -21,7 +21,7 @@ Marked = tuple[Pixels, Mask]
 
 
 def example_photos() -> list[Marked]:
-    photos = {mask: read_photo(photo).rgb for photo, mask in map(example_files, EXAMPLES)}
+    photos = {mask: read_photo(photo).rgb for photo, mask in map(example_files, BENCHMARKED)}
     return sized((photo, read_mask(mask, photo)) for mask, photo in photos.items())
 
 

@@ -1,25 +1,30 @@
 """All that a visitor can do, as the page sends it. An action that is refused changes nothing."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from eraselora import EraseError
 from eraselora.analyse.selection import Selector
-from eraselora.imaging.loops import circled
+from eraselora.imaging.shapes import Box
 from eraselora.ui.editor import downloads, erasing, opening
 from eraselora.ui.editor.corrections import CorrectPlace, CorrectTag, picked
 from eraselora.ui.editor.service import Service
-from eraselora.ui.sessions.marks import Stroke
-from eraselora.ui.sessions.picture import Patch
+from eraselora.ui.sessions.marks import Marks, Stroke
+from eraselora.ui.sessions.picture import Patch, Picture
 from eraselora.ui.sessions.session import Session
+from eraselora.ui.sessions.steps import Step
 from eraselora.values.examples import EXAMPLES, example_files
-from eraselora.values.settings import MAX_SEED
-from eraselora.values.sizes import size_of
+from eraselora.values.sizes import fitted
+
+LEAST_OUTLINED = 64  # pixels of the proxy. The segmenter is too coarse for a smaller loop, so it goes whole
 
 
 class Open(BaseModel):
+    """An example is marked already, and is erased at once."""
+
     do: Literal["example", "open"]
     name: str = ""
     share: str = ""
@@ -31,24 +36,33 @@ class Open(BaseModel):
             raise EraseError(f"There is no such example; choose from {', '.join(EXAMPLES)}.")
         photo, mask = ((path.read_bytes(), path.name) for path in example_files(self.name))
         session.advance(opening.with_mask(opening.photo_step(service, *photo), *mask))
+        erasing.start(service, session, session.step, session.settings)
 
 
 class Mark(Stroke):
-    """A brush stroke that goes around something selects it, as a click does."""
+    """A tap selects a thing or takes it off. A brush paints, unless it goes around something."""
 
-    do: Literal["brush", "unmark", "select"]
+    do: Literal["select", "brush", "unmark"]
+    amends: bool = False  # it changes the marks of the erase that is shown, and does not begin another
 
     def apply(self, service: Service, session: Session) -> None:
-        picture, marks = session.step.picture, session.step.load_marks()
+        step = session.step.subject if self.amends else session.step
+        marked = step.with_marks(self._changed(service, step.picture, step.load_marks()))
+        (session.amend if self.amends else session.advance)(marked)
+
+    def _changed(self, service: Service, picture: Picture, marks: Marks) -> Marks:
         if self.do == "unmark":
-            marks = marks.rubbed(self.drawn(picture.size))
-        elif self.do == "select":
-            marks = marks.clicked(self) or marks.with_picks(picked(service, picture, self))
-        else:
-            line = self.drawn(size_of(photo := picture.proxy()))
-            picks = [] if circled(photo, line) is None else service.select(picture, Selector.looped, line)
-            marks = marks.with_picks(picks) if picks else marks.with_paint(self.drawn(picture.size))
-        session.advance(session.step.with_marks(marks))
+            return marks.without(self.drawn(picture.size))
+        if self.do == "select":
+            return marks.tapped(self) or marks.with_picks(picked(service, picture, self))
+        if not self.is_loop:
+            return marks.with_paint(self.drawn(picture.size))
+        inner = self.enclosed(small := fitted(picture.size))
+        if max(Box.around(inner).size) < LEAST_OUTLINED and small != picture.size:
+            return marks.with_paint(self.enclosed(picture.size))
+        if not inner.any():
+            raise EraseError("That is beside the photo.")
+        return marks.with_picks(service.select(picture, Selector.looped, inner, inner | self.drawn(small)))
 
 
 class MarkNamed(BaseModel):
@@ -58,7 +72,7 @@ class MarkNamed(BaseModel):
     def apply(self, service: Service, session: Session) -> None:
         step = session.step
         picks = service.select(step.picture, Selector.chosen, step.picture.size, self.name, (), ())
-        session.advance(step.with_marks(step.load_marks().with_picks(picks)))
+        session.advance(step.with_marks(step.load_marks().with_picks(picks), self.name))
 
 
 class Restore(Stroke):
@@ -82,22 +96,43 @@ class ChooseVariant(BaseModel):
 
 
 class Erase(BaseModel):
-    """All three change the settings. "again" repeats the last erase with the next seed."""
+    """Each takes the page's settings. A new seed becomes the session's only when its result is shown."""
 
-    do: Literal["settings", "erase", "again"]
+    do: Literal["settings", "erase", "again", "redo part"]
     settings: dict[str, Any] = {}
 
     def apply(self, service: Service, session: Session) -> None:
         step, settings = session.step, session.settings.updated(self.settings, service.eraser)
-        if self.do != "settings":
-            source, wanted = step, settings
-            if self.do == "again":  # the next seed becomes the session's only when its result is shown
-                source = step.erasure.source
-                wanted = replace(settings, seed=(settings.seed + 1) % (MAX_SEED + 1))
-            job = erasing.job_for(service, source, wanted, session.trained)
-            session.cancel()
-            session.job = job
+        match self.do:
+            case "erase":
+                erasing.start(service, session, step, settings)
+            case "again":
+                source, keeping = step.erasure.source, partial(Step.with_edits_of, other=step)
+                erasing.start(service, session, source, settings.with_next_seed(), keeping)
+            case "redo part":
+                if not (part := step.doubtful()).any():
+                    raise EraseError("No doubtful part is left; paint over whatever you want redone.")
+                source = step.with_marks(step.load_marks().with_paint(part))
+                erasing.start(service, session, source, settings.with_next_seed())
         session.settings = settings
+
+
+class Vary(BaseModel):
+    """The last erase again, with one thing changed. The settings stay as they are."""
+
+    do: Literal["train", "without exclusion"]
+
+    def apply(self, service: Service, session: Session) -> None:
+        step = session.step
+        source, settings = step.erasure.source, step.erasure.settings
+        if self.do == "train":
+            settings, showing = settings.with_changes(adapt_layout=True), lambda new: new.with_edits_of(step)
+        else:
+            settings, showing = (
+                settings.with_changes(exclusion=False),
+                lambda new: replace(step, unexcluded=new),
+            )
+        erasing.start(service, session, source, settings, showing)
 
 
 class MakeLink(BaseModel):
@@ -111,7 +146,7 @@ class MakeLink(BaseModel):
 
 
 class Press(BaseModel):
-    do: Literal["undo", "redo", "clear", "look", "cancel", "finish"]
+    do: Literal["undo", "redo", "clear", "invert", "look", "cancel", "finish"]
 
     def apply(self, service: Service, session: Session) -> None:
         step = session.step
@@ -124,6 +159,8 @@ class Press(BaseModel):
                 session.cancel()
             case "clear" if step.marks:
                 session.advance(step.without_marks())
+            case "invert":
+                session.advance(step.with_marks(Marks(~step.load_marks().mask)))
             case "finish" if session.job:
                 erasing.finish_signal(service, session.job).touch()
             case "look" if not step.breakdown:
@@ -133,6 +170,16 @@ class Press(BaseModel):
 
 
 Action = (
-    Open | Mark | MarkNamed | Restore | ChooseVariant | Erase | MakeLink | Press | CorrectPlace | CorrectTag
+    Open
+    | Mark
+    | MarkNamed
+    | Restore
+    | ChooseVariant
+    | Erase
+    | Vary
+    | MakeLink
+    | Press
+    | CorrectPlace
+    | CorrectTag
 )
 ACTION: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="do")])

@@ -2,15 +2,22 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from eraselora import Eraser, Result, Scene
+from eraselora.formats.photos.write import bare_file
 from eraselora.formats.scene_file import encode_scene
 from eraselora.formats.share_record import Share
+from eraselora.imaging.captioned import captioned
 from eraselora.research.evidence import Evidence
 from eraselora.ui.editor.opening import SCENE_SUFFIX
 from eraselora.ui.editor.service import Service
 from eraselora.ui.sessions.steps import Erasure, Step
 from eraselora.ui.settings import Settings
 from eraselora.values.scene import Photo, Replay
+from eraselora.values.sizes import fitted, size_of
+
+PAIR_SIDE = 1600  # of each half
 
 
 def download(step: Step, settings: Settings, what: str, eraser: Eraser) -> tuple[bytes, str]:
@@ -19,6 +26,8 @@ def download(step: Step, settings: Settings, what: str, eraser: Eraser) -> tuple
         return encode_scene(_saved_scene(step, settings, eraser)), step.picture.name + SCENE_SUFFIX
     if what == "evidence":
         return _evidence(step.erasure, eraser).zipped(), f"{step.picture.name}-evidence.zip"
+    if what == "pair":
+        return _before_and_after(result_of(step)), f"{step.picture.name}-before-and-after.jpg"
     content, suffix = result_of(step).for_the_web("JPEG" if what == "jpeg" else None)
     return content, f"{step.picture.name}-erased{suffix}"
 
@@ -36,6 +45,14 @@ def result_of(step: Step) -> Result:
     return replace(step.picture.load(), models=step.erasure.models)
 
 
+def _before_and_after(result: Result) -> bytes:
+    size = fitted(size_of(result.pixels), PAIR_SIDE)
+    both = {"Before": Result.unchanged(result.original), "After": result}
+    pictures = {caption: each.image.resize(size, reducing_gap=3) for caption, each in both.items()}
+    pair = captioned(pictures, stacked=size[0] > size[1])
+    return bare_file(replace(result.photo, rgb=np.asarray(pair), alpha=None), max(pair.size), "JPEG")
+
+
 def _scene(step: Step, photo: Photo, settings: Settings, eraser: Eraser) -> Scene:
     changes = eraser.settings_to_save(settings.changes)
     return replace(step.load_scene(), photo=photo, seed=settings.seed, settings=changes)
@@ -43,9 +60,10 @@ def _scene(step: Step, photo: Photo, settings: Settings, eraser: Eraser) -> Scen
 
 def _saved_scene(step: Step, settings: Settings, eraser: Eraser) -> Scene:
     """After an erase, it has that erase's settings, whatever the page's fields say by now."""
-    shown, erased = step.subject.picture.load(), None if step.marks else step.erased
+    subject = step.whole_subject()
+    shown, erased = subject.picture.load(), None if step.marks else step.erased
     settings = erased.settings if erased else settings
-    scene = _scene(step.subject, shown.as_photo(), settings, eraser)
+    scene = _scene(subject, shown.as_photo(), settings, eraser)
     if erased:
         weights = erased.adapter.get().weights if erased.adapter and not erased.can_retrain else {}
         key = eraser.replay_key(scene, settings.seed, settings.changes)

@@ -1,6 +1,7 @@
 """An erase as a queued job: from one step, through the runner, to the step that shows the result."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,21 +15,39 @@ from eraselora.ui.running.runner import Runner
 from eraselora.ui.running.stages import Task
 from eraselora.ui.running.zerogpu import TokenExpired
 from eraselora.ui.sessions.picture import Patch
+from eraselora.ui.sessions.session import Session
 from eraselora.ui.sessions.steps import Erasure, Step
 from eraselora.ui.settings import Settings
 
 NOT_IN_TRAINING = {"samples": None, "shadows": None, "complete": None}  # an adapter serves whatever these are
+Showing = Callable[[Step], Step]  # from an erase's own step to the one that the visitor gets
 
 
-def job_for(service: Service, source: Step, settings: Settings, trained: Step | None = None) -> QueuedJob:
+def start(
+    service: Service, session: Session, source: Step, settings: Settings, shown_as: Showing | None = None
+) -> None:
+    """In place of any erase that the session has under way."""
+    job = job_for(service, source, settings, session.trained, shown_as)
+    session.cancel()
+    session.job = job
+
+
+def job_for(
+    service: Service,
+    source: Step,
+    settings: Settings,
+    trained: Step | None = None,
+    shown_as: Showing | None = None,
+) -> QueuedJob:
     """`trained` is an earlier result, whose adapter is reused if it suits."""
     check_marks(source)
-    return QueuedJob(partial(_erase, service, source, settings, trained), math.prod(source.picture.size))
+    work = partial(_erase, service, source, settings, trained, shown_as or (lambda step: step))
+    return QueuedJob(work, math.prod(source.picture.size))
 
 
 def check_marks(step: Step) -> None:
     if not step.marks:
-        raise EraseError("Nothing is marked; brush over the object, circle it or click it.")
+        raise EraseError("Nothing is marked; tap the object, circle it or paint over it.")
     check_mask(step.load_marks().mask)
 
 
@@ -42,8 +61,8 @@ def earlier_adapter(trained: Step | None, source: Step, settings: Settings) -> A
 
 
 def result_step(source: Step, task: Task, result: Result, reused: Adapter | None = None) -> Step:
-    """The step that shows the best fill. `add_variants` adds the others."""
-    source, store = source.with_scene(task.scene, task.analysis), source.picture.storage.store
+    """The step that shows the best fill. `source` has the task's breakdown. `add_variants` adds the rest."""
+    store = source.picture.storage.store
     picture = source.picture.patched(Patch.of(result.changed, result.pixels, result.source_type))
     verdicts = [result.verdict, *(each.verdict for each in result.runners_up)]
     notes = result.notes + replace(result, original=source.picture.file.get()).left_out()
@@ -73,19 +92,29 @@ def finish_signal(service: Service, job: QueuedJob) -> Path:
     return service.scratch.cache / f"finish-{job.key}"
 
 
-def _erase(service: Service, source: Step, settings: Settings, trained: Step | None, job: QueuedJob) -> None:
+def _erase(
+    service: Service,
+    source: Step,
+    settings: Settings,
+    trained: Step | None,
+    shown_as: Showing,
+    job: QueuedJob,
+) -> None:
     runner, task = service.runner, source.load_task()
     variant, adapter = runner.eraser.replay(task.scene, settings.seed, settings.changes)
     adapter = adapter or earlier_adapter(trained, source, settings)
     task = replace(task, settings=settings, adapter=adapter, finish_now=finish_signal(service, job).exists)
 
     task = runner.analyse(task, job.report, surfaces=runner.needs_surfaces(task))
+    job.monitor.explain(source := source.with_scene(task.scene, task.analysis))
     result, stand_in = runner.draft(task, job.report), False
     if runner.needs_gpu(task):
         try:
             task, result = _refined(runner, task, result, job)
+            source = source.with_scene(task.scene, task.analysis)
         except EraseError as error:
-            note = f"This is only the draft, because the adaptation could not run ({str(error).strip('. ')})."
+            reason = error.sentence.strip(". ")
+            note = f"This is only the draft, because the adaptation could not run ({reason})."
             task = replace(task, adapter=None).with_changes(method="draft")
             result, stand_in, variant = replace(result, notes=[note, *result.notes]), True, 0
 
@@ -93,7 +122,7 @@ def _erase(service: Service, source: Step, settings: Settings, trained: Step | N
     step.erasure.losses, step.erasure.charts = job.monitor.losses, job.monitor.charts()
     step.erasure.stand_in = stand_in
     add_variants(step, result, variant)
-    job.result = step.with_variant(len(step.erasure.variants) - 1)
+    job.result = shown_as(step.with_variant(len(step.erasure.variants) - 1))
     try:
         add_variants(step, result)
         if task.analysis == "labels":

@@ -3,30 +3,37 @@
 import io
 from dataclasses import replace
 
-import numpy as np
 from PIL import Image
 
-from eraselora import Result
+from eraselora import Result, Scene
 from eraselora.formats.photos.write import colour_profile
 from eraselora.imaging import overlays
+from eraselora.imaging.overlays import COLOURS
 from eraselora.imaging.resize import resize
-from eraselora.imaging.shapes import Box, ring
+from eraselora.imaging.shapes import Box
+from eraselora.ui.running.monitor import Monitor
 from eraselora.ui.sessions.marks import Marks
 from eraselora.ui.sessions.session import Session
 from eraselora.ui.sessions.steps import Step
-from eraselora.values.sizes import fitted, resize_mask
+from eraselora.values.scene import Mask
+from eraselora.values.sizes import fitted, size_of
 
 SIDE = 2048
 THUMBNAIL_SIDE = 192
+DOUBT, CLEAR = "#FFC233", "#00000000"
 Encoded = tuple[bytes, str]  # with its media type
 
 
 def render(session: Session, layer: str, key: str, part: Box | None) -> Encoded | None:
     """Any step of the history may be asked for, since the session can move on while a request travels."""
+    monitor, (_, _, suggested) = session.job.monitor if session.job else Monitor(), session.offers
     if layer == "preview":
-        preview = session.job and session.job.monitor.preview
-        return (preview[1], "image/jpeg") if preview else None
-    for step in [*session.past, *session.future][::-1]:
+        return (monitor.preview[1], "image/jpeg") if monitor.preview else None
+    if layer == "suggested":
+        return _suggested(suggested.get()) if suggested else None
+    history = [*session.past, *session.future][::-1]
+    shown = (each for step in history for each in (step, step.subject, step.unexcluded))
+    for step in filter(None, (monitor.analysed, *shown)):
         box = (part or Box(0, 0, *step.picture.size)).padded(0, step.picture.size)
         if min(box.size) > 0 and (encoded := _of_step(step, layer, key, box)):
             return encoded
@@ -39,13 +46,15 @@ def _of_step(step: Step, layer: str, key: str, box: Box) -> Encoded | None:
             return _photo(picture.load(), box, SIDE)
     if layer == "marks" and step.marks and step.marks.key == key:
         return _marks(step.marks.get(), box)
+    if layer == "doubtful" and step.erased and step.picture.key == key:
+        return _encoded(overlays.tints(fitted(box.size), [(step.doubtful(), CLEAR)], DOUBT, 2), "PNG")
     for patch in step.erased.variants if layer == "variant" and step.erased else ():
         if patch.key == key and (erased := step.erased):
             around = (filled := patch.get().box).squared(max(filled.size) * 5 // 4, step.picture.size)
             return _photo(erased.picture(patch).load(), around, THUMBNAIL_SIDE)
     name, _, switches = key.partition("-")
-    if layer == "breakdown" and step.subject.breakdown and step.subject.breakdown.scene.key == name:
-        return _breakdown(step.subject, *(each == "1" for each in switches.ljust(3)[:3]))
+    if layer == "breakdown" and step.breakdown and step.breakdown.scene.key == name:
+        return _breakdown(step.load_scene(), *(each == "1" for each in switches.ljust(3)[:3]))
     return None
 
 
@@ -58,21 +67,19 @@ def _photo(result: Result, box: Box, side: int) -> Encoded:
 
 
 def _marks(marks: Marks, box: Box) -> Encoded:
-    size, layers = fitted(box.size, SIDE), ((marks.mask, "target"), (marks.belongings, "completion"))
-    image = Image.new("RGBA", size)
-    for mask, group in layers:
-        if mask is not None:
-            shown = resize_mask(np.ascontiguousarray(mask[box.slices]), size)
-            image.paste("#ffffffe0", mask=Image.fromarray(ring(shown, max(1, max(size) / 700))))
-            image.paste(overlays.COLOURS[group] + "99", mask=Image.fromarray(shown))
-    return _encoded(image, "PNG")
+    groups = {"target": marks.mask, "completion": marks.belongings}
+    regions = [(mask[box.slices], f"{COLOURS[name]}99") for name, mask in groups.items() if mask is not None]
+    return _encoded(overlays.tints(fitted(box.size, SIDE), regions), "PNG")
 
 
-def _breakdown(step: Step, shadows: bool, complete: bool, exclusion: bool) -> Encoded:
-    scene = step.load_task().scene
+def _suggested(mask: Mask) -> Encoded:
+    return _encoded(overlays.tints(size_of(mask), [(mask, "#ffffff30")], width=1.5), "PNG")
+
+
+def _breakdown(scene: Scene, shadows: bool, complete: bool, exclusion: bool) -> Encoded:
     scene = scene if shadows else replace(scene, shadow=None, doubtful_shadow=None)
     scene = scene if complete else replace(scene, completion=None)
-    return _encoded(overlays.breakdown(scene if exclusion else replace(scene, non_targets=[])), "JPEG")
+    return _encoded(overlays.breakdown_layer(scene if exclusion else replace(scene, non_targets=[])), "PNG")
 
 
 def _encoded(image: Image.Image, format: str, **options: object) -> Encoded:

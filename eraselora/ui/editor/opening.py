@@ -8,7 +8,7 @@ import numpy as np
 
 from eraselora import EraseError, Result, Scene
 from eraselora.analyse.corrections import corrections_between
-from eraselora.formats.photos.masks import read_mask
+from eraselora.formats.photos.masks import check_mask, looks_inverted, marked_in, read_mask
 from eraselora.formats.photos.read import decode_photo, open_image
 from eraselora.formats.share_record import Share
 from eraselora.ui.editor.erasing import result_step
@@ -19,6 +19,7 @@ from eraselora.ui.sessions.picture import Patch, Picture
 from eraselora.ui.sessions.session import Session
 from eraselora.ui.sessions.steps import Step
 from eraselora.ui.settings import Settings
+from eraselora.values.sizes import resize_mask
 
 SCENE_SUFFIX = ".scene.json"
 SHARED = "This result was shared with you."
@@ -33,6 +34,16 @@ def with_mask(step: Step, content: bytes, name: str) -> Step:
     with open_image(content, name) as image:
         mask = read_mask(image, step.picture.load().original.rgb)
     return step.with_marks(step.load_marks().with_paint(mask))
+
+
+def open_mask(session: Session, content: bytes, name: str) -> None:
+    """The page shows it before it is erased, so one that looks inverted need not be refused."""
+    with open_image(content, name) as image:
+        mask = marked_in(image, session.step.picture.load().original.rgb)
+    check_mask(mask)
+    session.advance(session.step.with_marks(session.step.load_marks().with_paint(mask)))
+    if looks_inverted(mask):
+        session.said.append('That marks most of the photo; if you meant the rest, press "Invert the marks".')
 
 
 def open_scene(service: Service, session: Session, scene: Scene, name: str) -> None:
@@ -60,7 +71,8 @@ def open_share(service: Service, session: Session, share: Share) -> None:
 def _scene_step(service: Service, picture: Picture, scene: Scene) -> Step:
     """Whatever differs from a fresh analysis is a correction, and outlasts the next stroke."""
     fresh = service.models.run(service.runner.analyse, Task(Scene(scene.photo, scene.mask))).scene
-    step = Step(picture).with_marks(Marks(scene.mask))
+    spared = None if scene.spared is None else resize_mask(scene.spared, picture.size) & ~scene.mask
+    step = Step(picture).with_marks(Marks(scene.mask, spared=spared))
     return step.with_scene(scene, service.runner.analysis_of(scene), *corrections_between(fresh, scene))
 
 

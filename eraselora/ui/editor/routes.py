@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from mimetypes import guess_type
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -33,7 +34,7 @@ Apply = Callable[[Callable[[], bytes], Session], None]  # it gets a function tha
 
 def editor_routes(service: Service) -> APIRouter:
     router = APIRouter(prefix="/editor", include_in_schema=False)
-    public = {path.name: path for folder in (STATIC, examples.FOLDER) for path in folder.iterdir()}
+    public = {path.name: path for folder in (STATIC, examples.SHOWCASE) for path in folder.iterdir()}
 
     @router.get("/static/{name}")
     def static(name: str) -> Response:
@@ -70,7 +71,7 @@ def editor_routes(service: Service) -> APIRouter:
                 scene = service.files.run(lambda: decode_scene(read(), name))
                 opening.open_scene(service, session, scene, name)
             elif what == "mask":
-                session.advance(service.files.run(lambda: opening.with_mask(session.step, read(), name)))
+                service.files.run(lambda: opening.open_mask(session, read(), name))
             else:
                 session.advance(service.files.run(lambda: opening.photo_step(service, read(), name)))
 
@@ -97,7 +98,7 @@ def editor_routes(service: Service) -> APIRouter:
 
     @router.get("/{visitor}/download/{what}")
     def take_away(
-        visitor: Visitor, what: Literal["result", "jpeg", "scene", "evidence"], picture: str
+        visitor: Visitor, what: Literal["result", "jpeg", "pair", "scene", "evidence"], picture: str
     ) -> Response:
         step = (session := service.sessions.get(visitor)).showing(picture)
         content, name = service.files.run(download, step, session.settings, what, service.eraser)
@@ -105,7 +106,9 @@ def editor_routes(service: Service) -> APIRouter:
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}",
             "Cache-Control": "no-store",
         }
-        return Response(content, headers=headers, media_type="application/octet-stream")
+        return Response(
+            content, headers=headers, media_type=guess_type(name)[0] or "application/octet-stream"
+        )
 
     @router.get("/{visitor}/{layer}/{key}")
     def picture(

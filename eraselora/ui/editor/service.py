@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from eraselora import EraseError
-from eraselora.analyse.selection import Pick, Selector
+from eraselora.analyse.selection import Pick
 from eraselora.models.memo import key_of
 from eraselora.ui import ON_ZEROGPU
 from eraselora.ui.editor.view import view_of
 from eraselora.ui.running.queue import WATCHED_SECONDS, JobQueue
 from eraselora.ui.running.runner import Runner
 from eraselora.ui.running.workers import Workers, lower_priority
+from eraselora.ui.sessions.offers import Offers, find_offers
 from eraselora.ui.sessions.picture import Picture
 from eraselora.ui.sessions.scratch import Scratch
 from eraselora.ui.sessions.session import Session, Sessions
@@ -45,7 +46,7 @@ class Service:
                 try:
                     change(session)
                 except EraseError as error:
-                    session.said.append(str(error))
+                    session.said.append(error.sentence)
             self.sessions.put(visitor, session)
         return self.view(visitor) | {"said": " ".join(session.said)}
 
@@ -60,7 +61,7 @@ class Service:
                 if not ON_ZEROGPU:  # there, a Gradio event must do it
                     self.queue.submit(session.job)
             self.queue.update()
-            if session.names[0] != session.step.picture.key and session not in self._preparing:
+            if session.offers[0] != session.step.picture.key and session not in self._preparing:
                 self._preparing.add(session)
                 self._head_start.submit(self._prepare, session)
             return view_of(session, self.eraser, self.queue)
@@ -96,9 +97,10 @@ class Service:
                 photo = picture.proxy()
                 cpu.forget(session.memo_key)  # or one visitor's edits would crowd out the others' photos
                 session.memo_key = key_of(photo) if picture.patches else ""
-                session.names = picture.key, cpu.select(photo, Selector.names)
+                offers, where = cpu.select(photo, find_offers)
+                session.offers = picture.key, offers, None if where is None else self.storage.store(where)
                 cpu.prepare(photo)
         except Exception:  # the erase will meet the same error, and report it
             logging.getLogger(__name__).exception("The head start failed.")
-            session.names = picture.key, []
+            session.offers = picture.key, Offers(), None
         self._preparing.discard(session)

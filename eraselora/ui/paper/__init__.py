@@ -1,1 +1,1 @@
-"""The tabs about the paper: methods side by side, and the miniature learning."""
+"""The tab about the paper: methods side by side on a photo and on the miniature, and the claims."""

@@ -151,7 +151,7 @@ class JobQueue:
         except Stopped:
             ended, job.monitor = False, Monitor()
         except EraseError as error:
-            job.error = str(error)
+            job.error = error.sentence
         except Exception:  # the queue must outlive whatever one photo does
             logging.getLogger(__name__).exception("A job failed.")
             job.error = BROKEN

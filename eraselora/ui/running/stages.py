@@ -56,7 +56,7 @@ class Stages:
         self.eraser.load()
 
     def select(self, photo: Pixels, method: Callable[..., Value], *arguments: Any) -> Value:
-        """Call a method of `Selector` on this photo."""
+        """Call a function of this photo's `Selector`."""
         return method(self.eraser.analyst.selector(photo), *arguments)
 
     def prepare(self, photo: Pixels) -> None:

@@ -1,5 +1,6 @@
-"""What is marked for erasing: paint at the photo's own precision, and objects that were picked."""
+"""What is marked for erasing: paint and picked objects, less what was unmarked."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,12 +10,16 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, Field
 
+from eraselora import EraseError
+from eraselora.analyse.distractions import THIN
 from eraselora.analyse.selection import Pick, mask_of
-from eraselora.imaging.shapes import area, overlap, piece_at
-from eraselora.values.scene import Mask
+from eraselora.imaging.loops import goes_around
+from eraselora.imaging.shapes import area, hull, overlap, piece_at, share, solid
+from eraselora.values.scene import Mask, union
 from eraselora.values.sizes import Size, fitted, resize_mask, size_of
 
 Coordinate = Annotated[float, Field(ge=-50, le=50)]  # a drag may leave the photo
+WITHIN = 0.8  # of a thing's area, for it to lie on another
 _FRACTION_BITS = 4
 
 
@@ -24,33 +29,41 @@ class Stroke(BaseModel):
     radius: float = Field(gt=0, le=1)
     points: list[tuple[Coordinate, Coordinate]] = Field(min_length=1, max_length=20_000)
 
+    @property
+    def is_loop(self) -> bool:
+        return goes_around(np.array(self.points), self.radius)
+
     def drawn(self, size: Size) -> Mask:
-        points = (np.array([self.points[0], *self.points]) * max(size) - 0.5) * 2**_FRACTION_BITS
-        width = min(2**15 - 1, max(1, round(2 * self.radius * max(size))))
-        line = np.zeros(size[::-1], np.uint8)
-        cv2.polylines(line, [points.round().astype(np.int32)], False, 1, width, shift=_FRACTION_BITS)
-        return line.view(bool)
+        return self._line(size, round(2 * self.radius * max(size)), closed=False)
+
+    def enclosed(self, size: Size) -> Mask:
+        """What its path goes around, whatever the brush's width."""
+        return solid(self._line(size, 1, closed=True))
 
     def start(self, size: Size) -> tuple[int, int]:
-        x, y = (
-            min(max(0, int(value * max(size))), side - 1)
-            for value, side in zip(self.points[0], size, strict=True)
-        )
-        return x, y
+        x, y = (math.floor(value * max(size)) for value in self.points[0])
+        if not (0 <= x <= size[0] and 0 <= y <= size[1]):
+            raise EraseError("That is beside the photo.")
+        return min(x, size[0] - 1), min(y, size[1] - 1)
+
+    def _line(self, size: Size, width: int, *, closed: bool) -> Mask:
+        points = (np.array([self.points[0], *self.points]) * max(size) - 0.5) * 2**_FRACTION_BITS
+        line, width = np.zeros(size[::-1], np.uint8), min(2**15 - 1, max(1, width))
+        cv2.polylines(line, [points.round().astype(np.int32)], closed, 1, width, shift=_FRACTION_BITS)
+        return line.view(bool)
 
 
 @dataclass(frozen=True, eq=False)
 class Marks:
+    """The picks have the proxy's size, and the rest the photo's."""
+
     painted: Mask
     picks: tuple[Pick, ...] = ()
+    spared: Mask | None = None  # it was unmarked, and stays so until it is marked again
 
     @classmethod
     def none(cls, size: Size) -> Self:
         return cls(np.zeros(size[::-1], bool))
-
-    @property
-    def proxy_size(self) -> Size:
-        return fitted(size_of(self.painted))
 
     @cached_property
     def mask(self) -> Mask:
@@ -61,40 +74,60 @@ class Marks:
         held = [pick for pick in self.picks if pick.owner]
         return self._spread(held) if held else None
 
-    def with_paint(self, paint: Mask) -> Self:
-        return replace(self, painted=self.painted | paint)
+    @cached_property
+    def small_spared(self) -> Mask | None:
+        return None if self.spared is None else resize_mask(self.spared, fitted(size_of(self.spared)))
 
-    def rubbed(self, region: Mask) -> Self:
-        """Without that region. A pick that it touches becomes paint, so that a part of it can go."""
-        small = resize_mask(region, self.proxy_size)
-        kept = tuple(pick for pick in self.picks if not (mask_of([pick], self.proxy_size) & small).any())
-        touched = replace(self, picks=tuple(pick for pick in self.picks if pick not in kept))
-        return replace(self, painted=touched.mask & ~region, picks=kept)
+    def with_paint(self, paint: Mask) -> Self:
+        return replace(self._unsparing(paint), painted=self.painted | paint)
+
+    def without(self, region: Mask) -> Self:
+        spared = region if self.spared is None else self.spared | region
+        return replace(self, painted=self.painted & ~region, spared=spared)
 
     def with_picks(self, picks: Iterable[Pick]) -> Self:
-        new = [
-            pick
-            for pick in picks
-            if not any(overlap(pick.object.mask, old.object.mask) > 0.9 for old in self.picks)
-        ]
-        return replace(self, picks=(*self.picks, *new))
+        """One that merely reaches into a spared part leaves it spared."""
+        marks, size, spared = self, size_of(self.painted), self.small_spared
+        for pick in picks:
+            if pick.object.tag in THIN:  # as paint, so that a tap takes off one wire
+                marks = marks.with_paint(mask_of([pick], size))
+                continue
+            is_known = any(overlap(pick.object.mask, old.object.mask) > 0.9 for old in self.picks)
+            if spared is not None and (is_known or share(pick.object.mask, spared) > 0.5):
+                marks = marks._unsparing(mask_of([pick], size))
+            marks = marks if is_known else replace(marks, picks=(*marks.picks, pick))
+        return marks
 
-    def clicked(self, click: Stroke) -> Self | None:
-        """With what was under the click taken back, or None if nothing was marked there."""
-        x, y = click.start(self.proxy_size)
-        if under := [pick for pick in self.picks if pick.object.mask[y, x]]:
-            top = min(under, key=lambda pick: area(pick.object.mask))
-            # A detector may report one person twice, and both must go.
-            gone = [pick for pick in under if overlap(pick.object.mask, top.object.mask) > 0.5]
-            rest = [pick for pick in self.picks if pick not in gone and pick.owner not in gone]
-            parts = [part for part in top.parts if part.mask[y, x]]
-            return replace(self, picks=(*rest, *([Pick(parts[0], parts[1:])] if parts else [])))
-        x, y = click.start(size_of(self.painted))
-        return (
-            replace(self, painted=self.painted & ~piece_at(self.painted, x, y))
-            if self.painted[y, x]
-            else None
-        )
+    def tapped(self, tap: Stroke) -> Self | None:
+        """Without the thing under the tap, or None if nothing is marked there."""
+        size = size_of(self.painted)
+        (x, y), (column, row) = tap.start(size), tap.start(fitted(size))
+        if self.mask[y, x] and (under := [pick for pick in self.picks if pick.object.mask[row, column]]):
+            return self._without_pick(min(under, key=lambda pick: area(pick.object.mask)))
+        if touched := np.argwhere(self.painted & tap.drawn(size)).tolist():  # a wire is hard to hit
+            return self.without(piece_at(self.painted, *touched[len(touched) // 2][::-1]))
+        return None
+
+    def _without_pick(self, tapped: Pick) -> Self:
+        if tapped.owner and share(tapped.object.mask, hull(tapped.owner.object.mask)) > WITHIN:
+            tapped = tapped.owner  # a tap on a tie means its wearer
+        thing = tapped.object
+        # A detector may report one person twice, or a part of them as another.
+        same = [
+            pick
+            for pick in self.picks
+            if pick.object.tag == thing.tag and share(pick.object.mask, thing.mask) > 0.5
+        ]
+        gone = [pick for pick in self.picks if pick in same or pick.owner in same]
+        rest = tuple(pick for pick in self.picks if pick not in gone)
+        region = union([thing.mask, *(pick.object.mask for pick in gone)])
+        for on_it in [pick for pick in rest if share(pick.object.mask, region) > WITHIN]:
+            region = region & ~on_it.object.mask
+        return replace(self, picks=rest).without(resize_mask(region, size_of(self.painted)))
+
+    def _unsparing(self, region: Mask) -> Self:
+        return self if self.spared is None else replace(self, spared=self.spared & ~region)
 
     def _spread(self, picks: Sequence[Pick]) -> Mask:
-        return mask_of(picks, size_of(self.painted))
+        mask = mask_of(picks, size_of(self.painted))
+        return mask if self.spared is None else mask & ~self.spared

@@ -9,14 +9,17 @@ from typing import Any
 
 from eraselora import EraseError
 from eraselora.ui.running.queue import QueuedJob
+from eraselora.ui.sessions.offers import Offers
 from eraselora.ui.sessions.scratch import KEPT_SECONDS
 from eraselora.ui.sessions.steps import Step
 from eraselora.ui.sessions.storage import Stored
 from eraselora.ui.settings import Settings
+from eraselora.values.scene import Mask
 
 MOST_STEPS = 200
 SESSION_BYTES = 10**9  # on disk. Beyond this, the session's oldest steps are dropped
 ALL_BYTES, MOST_SESSIONS = 10 * 10**9, 2000  # beyond these, the sessions that have been idle longest are
+SET_ASIDE = "The result is set aside: press Erase to fill with this change, or Undo to bring it back."
 
 
 class Session:
@@ -29,7 +32,8 @@ class Session:
         self.settings = Settings()
         self.job: QueuedJob | None = None  # the erase that began on the current step
         self.trained: Step | None = None  # the last result with an adapter, which the next erase may reuse
-        self.names: tuple[str, list[str]] = "", []  # a picture's key, and the kinds of object found in it
+        # A picture's key, what is offered in it, and where the suggestions lie.
+        self.offers: tuple[str, Offers, Stored[Mask] | None] = "", Offers(), None
         self.memo_key = ""  # under which the models remember its last edited picture
         self.link_keys: dict[str, str] = {}  # that delete an API client's links, by what each link shows
         self.done: deque[str] = deque(maxlen=32)  # the ids of recent requests, so that a repeat counts once
@@ -49,8 +53,15 @@ class Session:
             raise EraseError("There is no photo on this page; choose one, or try an example.")
         return self.past[-1]
 
+    @property
+    def running(self) -> QueuedJob | None:
+        """The job, unless it has failed."""
+        return self.job if self.job and (self.job.result or not self.job.ended) else None
+
     def showing(self, picture: str) -> Step:
         """The current step, if the tab shows the same picture. Nobody gets one that they have not seen."""
+        if self.running:
+            raise EraseError("An erase is under way; wait for its result, or cancel it.")
         if self.step.picture.key != picture:
             raise EraseError("The picture has changed since; look at it, and then press that again.")
         return self.step
@@ -64,6 +75,12 @@ class Session:
             if len(self.past) <= 2 or sum(each.size for each in self.files) <= SESSION_BYTES:
                 return
             self.past.popleft()
+
+    def amend(self, subject: Step) -> None:
+        """Go on from a change to the current step's subject."""
+        if self.step.subject is not self.step:
+            self.said.append(SET_ASIDE)
+        self.advance(subject)
 
     def undo(self) -> None:
         if len(self.past) > 1:

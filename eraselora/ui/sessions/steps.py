@@ -5,16 +5,18 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
+
 from eraselora import Adapter, EraseError, Scene
-from eraselora.analyse.corrections import Correction, outlasts
-from eraselora.imaging.overlays import additions, places
-from eraselora.imaging.shapes import area
+from eraselora.analyse.corrections import Correction, Spare, corrected, outlasts
+from eraselora.imaging.overlays import additions, labels, tag_colours
+from eraselora.imaging.shapes import share
 from eraselora.ui.running.stages import Analysis, Task
 from eraselora.ui.sessions.marks import Marks
 from eraselora.ui.sessions.picture import Patch, Picture
 from eraselora.ui.sessions.storage import Stored
 from eraselora.ui.settings import Settings
-from eraselora.values.scene import Photo
+from eraselora.values.scene import Mask, Photo
 from eraselora.values.settings import short_name
 from eraselora.values.verdict import Verdict
 
@@ -52,6 +54,13 @@ class Erasure:
         self.named.wait()
         return self.ran_on
 
+    def filled(self) -> Mask:
+        """With the fill that it mended, if it did."""
+        source, patch = self.ran_on, self.variants[0].get()
+        mask = source.erasure.filled() if source.mends else np.zeros(source.picture.size[::-1], bool)
+        mask[patch.box.slices] |= patch.where
+        return mask
+
     def picture(self, variant: Stored[Patch]) -> Picture:
         return replace(self.ran_on.picture, patches=(*self.ran_on.picture.patches, variant))
 
@@ -61,15 +70,21 @@ class Step:
     picture: Picture
     marks: Stored[Marks] | None = None
     belongings: tuple[str, ...] = ()  # the names of what is worn or held, among the marks
+    named: tuple[str, ...] = ()  # the names that made some of the marks
     mends: bool = False  # the marks lie in the last fill
     breakdown: Breakdown | None = None  # of these marks
     corrections: tuple[Stored[Correction], ...] = ()  # they are about the photo, and outlast marks and erases
     erased: Erasure | None = None  # the last erase in the picture
+    unexcluded: "Step | None" = None  # that erase without exclusion, to compare it with
 
     @property
     def subject(self) -> "Step":
-        """The step whose breakdown the page shows: after an erase, the one that it ran on."""
-        return self.erased.source if self.erased and not self.marks else self
+        """The step whose marks and breakdown the page shows: after an erase, the one that it ran on."""
+        return self.erased.ran_on if self.erased and not self.marks else self
+
+    def whole_subject(self) -> "Step":
+        """The same, once its background tags have come."""
+        return self if self.subject is self else self.erasure.source
 
     @property
     def erasure(self) -> Erasure:
@@ -85,7 +100,15 @@ class Step:
     def files(self) -> set[Stored[Any]]:
         erased = [*self.erased.variants, self.erased.adapter] if self.erased else []
         parts = self.picture.file, *self.picture.patches, self.marks, self.breakdown and self.breakdown.scene
-        return {each for each in (*parts, *erased) if each}
+        compared = self.unexcluded.files() if self.unexcluded else ()
+        return {each for each in (*parts, *erased, *compared) if each}
+
+    def doubtful(self) -> Mask:
+        """What the verdict doubts of the fill that is shown."""
+        mask = np.zeros(self.picture.size[::-1], bool)
+        for left, top, right, bottom in self.erasure.verdicts[self.variant].doubtful:
+            mask[top:bottom, left:right] = True
+        return mask & self.erasure.filled() & self.picture.load().changed
 
     def load_marks(self) -> Marks:
         return self.marks.get() if self.marks else Marks.none(self.picture.size)
@@ -93,30 +116,42 @@ class Step:
     def load_scene(self) -> Scene:
         """Its photo is empty."""
         if self.breakdown is None:
-            raise EraseError('There is no breakdown yet; press "See the breakdown first".')
+            raise EraseError('There is no breakdown yet; press "Breakdown".')
         return self.breakdown.scene.get()
 
     def load_task(self) -> Task:
-        shown, corrections = self.picture.load(), tuple(each.get() for each in self.corrections)
+        shown, marks = self.picture.load(), self.load_marks()
         photo = Photo(shown.pixels, alpha=shown.alpha, wraps=shown.original.wraps)
+        spare = [] if marks.small_spared is None else [Spare(marks.small_spared)]
+        corrections = (*spare, *(each.get() for each in self.corrections))
         if self.breakdown:
             return Task(replace(self.load_scene(), photo=photo), self.breakdown.analysis, corrections)
         if not self.mends:
-            return Task(Scene(photo, self.load_marks().mask), "none", corrections)
+            return Task(Scene(photo, marks.mask), "none", corrections)
         # A part that is redone keeps the breakdown of its erase, so that the target's kind stays excluded.
-        scene = replace(self.erasure.source.load_scene(), photo=photo, mask=self.load_marks().mask, notes=[])
+        scene = replace(self.erasure.source.load_scene(), photo=photo, mask=marks.mask, notes=[])
         scene = replace(scene, completion=None, shadow=None, doubtful_shadow=None, held=[], replay=None)
-        return Task(scene, "final", corrections)
+        return Task(corrected(scene, spare), "final", corrections)
 
-    def with_marks(self, marks: Marks) -> Self:
-        mask, last = marks.mask, self.erased and self.erased.variants[0].get()
+    def with_marks(self, marks: Marks, *names: str) -> Self:
+        if not marks.mask.any():
+            return replace(self, marks=None, belongings=(), named=(), mends=False, breakdown=None)
         return replace(
             self,
-            marks=self.picture.storage.store(Marks(marks.painted, marks.picks)) if mask.any() else None,
+            marks=self.picture.storage.store(replace(marks)),  # a copy, without what it has cached
             belongings=tuple(dict.fromkeys(pick.object.tag for pick in marks.picks if pick.owner)),
-            mends=bool(last and area(mask[last.box.slices] & last.where) > MENDS * area(mask)),
+            named=(*self.named, *names),
+            mends=bool(self.erased and share(marks.mask, self.erased.filled()) > MENDS),
             breakdown=None,
         )
+
+    def with_edits_of(self, other: "Step") -> Self:
+        """With what was restored and marked since the other's erase, of which this is another try."""
+        restores = other.picture.patches[len(self.picture.patches) :]
+        step = replace(self, picture=replace(self.picture, patches=self.picture.patches + restores))
+        if not other.marks:
+            return step
+        return replace(step, corrections=other.corrections).with_marks(other.load_marks(), *other.named)
 
     def without_marks(self) -> Self:
         """Once they are erased or cleared. Corrections that were about them go too."""
@@ -138,12 +173,14 @@ class Step:
 
 def _card(scene: Scene) -> dict[str, Any]:
     located, off = [each.tag for each in scene.surfaces], {each.tag for each in scene.switched_off}
-    tags = dict.fromkeys([*located, *scene.background])
-    return {name: getattr(scene, name) for name in ("target", "dropped", "notes", "models")} | {
+    return {name: getattr(scene, name) for name in ("target", "dropped", "notes", "models", "transcript")} | {
         "non_targets": Counter(each.tag for each in scene.excluded).most_common(),
-        "background": [{"tag": tag, "on": tag not in off, "located": tag in located} for tag in tags],
+        "background": [
+            {"tag": tag, "colour": colour, "on": tag not in off, "located": tag in located}
+            for tag, colour in tag_colours(scene).items()
+        ],
         "named_by": {tag: short_name(model) for tag, model in scene.named_by.items()},
         "held": list(dict.fromkeys(each.tag for each in scene.held)),
-        "places": places(scene),
+        "labels": [each._asdict() for each in labels(scene)],
         "additions": [group for _, group in additions(scene)],
     }

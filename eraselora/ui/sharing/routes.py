@@ -1,52 +1,65 @@
 """What a shared link opens: a plain page with the result on it, which chat apps can preview."""
 
-import io
 import os
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from fastapi import APIRouter, Body, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from PIL import Image
 from starlette.routing import BaseRoute, Match, Route
 
 from eraselora import EraseError
-from eraselora.formats.photos.write import colour_profile
+from eraselora.formats.photos.write import bare_file
+from eraselora.formats.share_record import LONGEST_SIDE, Share
+from eraselora.imaging.overlays import breakdown, labels
 from eraselora.ui.sharing.store import ShareStore, id_of
 from eraselora.ui.templates import TEMPLATES
+from eraselora.values.scene import Photo
 
+THUMBNAIL_SIDE = 192
+Shown = Literal["erased", "small", "original", "breakdown"]
 _UNCACHED = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}  # a deleted link must be gone
 
 
 def link_to(share_id: str, request: Any) -> str:
-    return f"{_address(request)}/?share={share_id}"
+    return f"{address_of(request)}/?share={share_id}"
 
 
 def share_routes(store: ShareStore) -> list[BaseRoute]:
     router = APIRouter(prefix="/shared", include_in_schema=False)
 
+    def opened(share_id: str) -> Share:
+        try:
+            return store.open(share_id)
+        except EraseError as error:
+            raise HTTPException(404, error.sentence) from None
+
     def page(request: Request) -> Response:
         query = request.query_params
-        facts: dict[str, Any] = {"address": _address(request), "id": query["share"], "key": query.get("key")}
+        facts: dict[str, Any] = {
+            "address": address_of(request),
+            "id": query["share"],
+            "key": query.get("key"),
+        }
         try:
-            facts["share"], status = store.open(query["share"]), 200
+            facts["share"], status = (share := store.open(query["share"])), 200
+            facts["labels"] = labels(share.scene) if share.scene else []
         except EraseError as error:
-            facts["refusal"], status = str(error), 404
+            facts["refusal"], status = error.sentence, 404
         return HTMLResponse(TEMPLATES.get_template("share.html").render(facts), status, _UNCACHED)
 
-    @router.get("/{share_id}/{name}")
-    def picture(share_id: str, name: Literal["erased.png", "erased.jpg", "original.jpg"]) -> Response:
-        try:
-            share = store.open(share_id)
-        except EraseError as error:
-            raise HTTPException(404, str(error)) from None
-        if name == "erased.png":
-            return Response(share.result.file, headers=_UNCACHED, media_type="image/png")
-        if (photo := share.result if name == "erased.jpg" else share.original) is None:
+    @router.get("/{share_id}/{name}.{suffix}")
+    def picture(share_id: str, name: Shown, suffix: Literal["png", "jpg"]) -> Response:
+        if (photo := _picture(opened(share_id), name)) is None:
             raise HTTPException(404)
-        Image.fromarray(photo.rgb).save(
-            content := io.BytesIO(), "JPEG", quality=88, icc_profile=colour_profile(photo)
+        format, side = (
+            "PNG" if suffix == "png" else "JPEG",
+            THUMBNAIL_SIDE if name == "small" else LONGEST_SIDE,
         )
-        return Response(content.getvalue(), headers=_UNCACHED, media_type="image/jpeg")
+        content = photo.file if (name, format) == ("erased", "PNG") else bare_file(photo, side, format)
+        return Response(content, headers=_UNCACHED, media_type=Image.MIME[format])
 
     @router.post("/find")
     def find(request: Request, key: Annotated[str, Body(embed=True)]) -> dict[str, str]:
@@ -64,6 +77,12 @@ def share_routes(store: ShareStore) -> list[BaseRoute]:
     return [_WithShare("/", page), *router.routes]
 
 
+def _picture(share: Share, name: Shown) -> Photo | None:
+    if name == "breakdown" and share.scene:
+        return replace(share.scene.photo, rgb=np.asarray(breakdown(share.scene)), alpha=None)
+    return share.result if name in ("erased", "small") else share.original
+
+
 class _WithShare(Route):
     """Without `?share=`, the address is the app's own."""
 
@@ -72,7 +91,7 @@ class _WithShare(Route):
         return super().matches(scope) if is_link else (Match.NONE, {})
 
 
-def _address(request: Any) -> str:
+def address_of(request: Any) -> str:
     if host := os.environ.get("SPACE_HOST"):
         return "https://" + host.split(",")[0]
     return request.headers.get("origin") or str(request.base_url).rstrip("/")

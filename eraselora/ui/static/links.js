@@ -21,17 +21,18 @@ export class Links {
     /** The key for a link to that picture: a new one, unless there is such a link already. */
     async keyFor({ key: picture, name }, everything) {
         const same = this.#saved.get().find((link) => link.picture === picture && link.everything === everything);
-        if (same && (!same.id || (await post("shared/find", { key: same.key })).id)) return same.key;
+        // A link that was deleted must not come back to life.
+        if (same && (!same.address || (await post("shared/find", { key: same.key })).id)) return same.key;
         const key = randomHex();
         this.lasting = this.#saved.set([{ key, picture, everything, name, made: Date.now() }, ...this.#saved.get()]);
         return key;
     }
 
-    /** Ask the server about each key whose link has not been seen yet. */
-    async complete() {
-        for (const { key } of this.#saved.get().filter(({ id }) => !id)) {
-            const found = await post("shared/find", { key });
-            this.#saved.set(this.#saved.get().map((link) => (link.key === key ? { ...link, ...found } : link)));
+    /** Ask the server about one key, or all. A link that is gone leaves the list, but its key is kept in case it is back. */
+    async check(only) {
+        for (const { key } of this.#saved.get().filter(({ key }) => key === (only ?? key))) {
+            const { broken, ...found } = await post("shared/find", { key });
+            if (!broken) this.#saved.set(this.#saved.get().map((link) => (link.key === key ? { ...link, id: null, ...found } : link)));
         }
     }
 

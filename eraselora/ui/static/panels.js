@@ -1,22 +1,12 @@
-// Drawing everything but the canvas from one view. Text always goes in as text.
+// Drawing everything but the canvas from one view.
 
-const ADDITIONS = {
-    shadow: "Its shadow: removed too",
-    completion: "Parts that the marks missed: erased too",
-};
+import * as breakdown from "./breakdown.js";
+import { button, html, make } from "./elements.js";
+import { hasShareSheet } from "./files.js";
+import { ROOT } from "./server.js";
 
-/** make("a", {href, data: {do: "x"}}, "text") */
-export function make(tag, { data = {}, pressed, ...properties } = {}, ...children) {
-    const element = Object.assign(document.createElement(tag), properties);
-    Object.assign(element.dataset, data);
-    if (pressed !== undefined) element.setAttribute("aria-pressed", pressed);
-    element.append(...children.filter(Boolean));
-    return element;
-}
-
-const button = (data, text, options = {}) => make("button", { type: "button", data, ...options }, text);
-const offerHeld = (held) => held.length && button({ do: "erase held" }, `They may hold something (${held.join(", ")}): mark that too`);
 const note = (text) => make("p", { className: "note" }, text);
+const isUsable = (element) => element.checkVisibility() && !element.disabled;
 
 export class Panels {
     #drawn = new Map();
@@ -25,43 +15,63 @@ export class Panels {
         Object.assign(this, { root, facts, address });
     }
 
-    /** `local` is what only the browser knows: the tool, the message and the links. */
+    /** `local` is what only the browser knows: what the stage shows, the tool, the open panels and the links. */
     draw(view, local) {
-        const { photo, job, result, breakdown } = view;
-        const charts = job ? job.charts : result?.charts;
-        const holds = {
-            ...this.facts.has,
-            ...{ photo, job, result, breakdown, charts, empty: !photo, links: local.links.length },
-            ...{ adapting: job?.adapting, jpeg: result?.offers_jpeg, unexplained: !breakdown && (view.marks || !result) },
-            naming: !breakdown && result && !view.marks && view.pending,
-        };
-        const enabled = { undo: view.undo, redo: view.redo, clear: view.marks, erase: !job, again: !job };
-        for (const each of this.#all("[data-when]")) each.hidden = !holds[each.dataset.when];
-        for (const each of this.#all("[data-tool]")) each.setAttribute("aria-pressed", each.dataset.tool === local.tool);
-        for (const [name, on] of Object.entries(enabled)) this.#all(`[data-do=${name}]`)[0].disabled = !on;
-        this.root.classList.toggle("empty", !photo);
-        this.root.classList.toggle("finished", Boolean(result && !view.marks));
-        this.root.setAttribute("aria-busy", Boolean(job || local.waiting));
+        const focused = this.root.contains(document.activeElement) && document.activeElement;
+        this.#showAndHide(view, local);
+        this.#fillAll(view, local);
+        for (const field of view.photo ? this.#all("#settings [name]") : []) {
+            // Only what the server changed is written, so that a field is not reset while someone types in it.
+            const value = view.settings[field.name];
+            if (this.#isNew(field, [value, view.photo.original])) field[field.type === "checkbox" ? "checked" : "value"] = value;
+        }
+        if (focused && !isUsable(focused)) this.#heirOf(focused).focus({ preventScroll: true });
+    }
 
-        this.#fill("#erase", view.erase ?? "Erase");
-        this.#fill("#message", local.message);
-        this.#fill("#hint", view.belongings?.length ? `Also marked: ${view.belongings.join(", ")}. Click anything to keep it.` : local.hint);
+    #showAndHide(view, { shows, tool, toggles, links, waiting }) {
+        const { photo, job, result, marks } = view;
+        const amending = shows === "photo" && result && !marks;
+        const states = {
+            ...{ photo, job, result, marks, amending, breakdown: view.breakdown, naming: view.naming, [`on-${shows}`]: photo },
+            ...{ finished: shows === "result", adapting: job?.adapting, excludes: result?.excludes, lora: result?.offers_lora },
+            ...{ learnt: result?.charts.trim(), links: links.length, sharing: toggles.sharing, "share-sheet": hasShareSheet },
+        };
+        const holds = (state) => (state.startsWith("!") ? !states[state.slice(1)] : states[state]);
+        for (const each of this.#all("[data-when]")) each.hidden = !each.dataset.when.split(" ").every(holds);
+        for (const each of this.#all("[data-tool], [data-show], [data-toggle]")) {
+            const { dataset } = each;
+            each.setAttribute("aria-pressed", dataset.tool === tool || dataset.show === shows || Boolean(toggles[dataset.toggle]));
+        }
+        const enabled = {
+            ...{ "do=undo": view.undo, "do=redo": view.redo, "show=photo": !job },
+            ...{ "show=breakdown": !job && view.subject?.marks, "show=result": !job && result },
+        };
+        for (const [selector, on] of Object.entries(enabled)) this.#all(`[data-${selector}]`)[0].disabled = !on;
+        this.root.classList.toggle("empty", !photo);
+        this.root.setAttribute("aria-busy", Boolean(job || waiting));
+    }
+
+    #fillAll(view, { shows, hint, sides, links }) {
+        const { photo, job, result, breakdown: card } = view;
+        const isErased = result && !view.marks;
+        this.#fill("#erase span", !photo ? "Try this one" : isErased ? "Erase again" : view.erase);
+        for (const id of ["#hint", "#result-hint", "#breakdown-hint"]) this.#fill(id, hint);
+        this.#fill("#left-side", sides[0]);
+        this.#fill("#right-side", sides[1]);
         this.#fill("#status", job?.status, html);
-        this.#fill("#charts", charts, html);
-        this.#fill("#names", view.names, (names) => this.#names(names));
+        this.#fill("#charts", job?.charts, html);
+        this.#fill("#learnt", result?.charts, html);
+        this.#fill("#offers", view.offers, offers);
+        this.#fill("#more-offers", view.offers?.suggestions, suggestions);
         this.#fill("#verdict", result?.verdict, verdict);
         this.#fill("#variants", result?.variants, (variants) => this.#variants(variants));
-        this.#fill("#notes", [result?.notes, breakdown?.additions, breakdown?.held], (parts) => this.#notes(...parts));
-        this.#fill("#overlay", breakdown, (card) => this.#overlay(card));
-        this.#fill("#tags", [breakdown, Boolean(result)], ([card, isErased]) => this.#tags(card, isErased));
-        this.#fill("#models", result?.models ?? breakdown?.models, (models = {}) => Object.entries(models).flatMap(([role, model]) => [make("dt", {}, role), make("dd", {}, model)]));
+        this.#fill("#notes", result && [result, isErased && card], () => result && notes(result, isErased ? card : null));
+        this.#fill("#labels", card, breakdown.labels);
+        this.#fill("#tags", card, () => card && [breakdown.tags(card, this.facts), breakdown.leftovers(card, false), card.notes.map(note)]);
+        this.#fill("#transcript", card, breakdown.transcript);
+        this.#fill("#models", (shows === "result" ? result : card)?.models, models);
         this.#fill("#to-share", result && [photo.key, photo.original], (keys) => this.#toShare(keys));
-        this.#fill("#links ul", local.links, (links) => links.map(link));
-        for (const [name, value] of Object.entries(view.settings ?? {})) {
-            // Only what the server changed is written, so that a field is not reset while someone types in it.
-            const field = this.#all(`#settings [name=${name}]`)[0];
-            if (this.#isNew(field, [value, photo.original])) field[field.type === "checkbox" ? "checked" : "value"] = value;
-        }
+        this.#fill("#links ul", links, () => links.map(link));
     }
 
     #all(selector) {
@@ -76,14 +86,13 @@ export class Panels {
 
     #fill(selector, value, build = (text) => [text]) {
         const [element] = this.#all(selector);
-        if (this.#isNew(element, value)) element.replaceChildren(...[build(value)].flat().filter(Boolean));
+        if (this.#isNew(element, value)) element.replaceChildren(...[build(value)].flat(2).filter(Boolean));
     }
 
-    #names(names) {
-        if (!names?.length) return make("span", { className: "small" }, names ? "Nothing that has a name was found." : "Looking at the photo…");
-        const [suggestions, objects] = [true, false].map((is) =>
-            names.filter(({ suggested }) => suggested === is).map(({ name }) => button({ do: "name", name }, name, { className: "chip" })));
-        return [suggestions.length && make("div", { className: "row suggestions" }, make("span", { className: "small" }, "Suggested:"), ...suggestions), ...objects];
+    /** Where the focus goes when its control is gone: to one that was drawn in its place, or else to the dock. */
+    #heirOf(lost) {
+        const isSame = (each) => JSON.stringify(each.dataset) === JSON.stringify(lost.dataset) && each.textContent === lost.textContent;
+        return [...this.#all("button, summary")].find((each) => isSame(each) && isUsable(each)) ?? this.#all(".dock")[0];
     }
 
     #variants(variants = []) {
@@ -93,64 +102,40 @@ export class Panels {
 
     #toShare(keys) {
         const figure = (key, title) => make("figure", {}, make("img", { src: this.address(`photo/${key}`), alt: "", loading: "lazy" }), make("figcaption", {}, title));
-        return keys && [figure(keys[0], "The result"), figure(keys[1], "The original")];
-    }
-
-    #notes(notes = [], additions = [], held = []) {
-        return [...notes.map(note), additions.includes("doubtful shadow") && button({ do: "accept shadow" }, "It may have a shadow: mark that too"), offerHeld(held)];
-    }
-
-    #overlay(card) {
-        if (!card) return null;
-        const label = ([tag, x, y]) => make("span", { style: `left: clamp(15%, ${100 * x}%, 85%); top: clamp(6%, ${100 * y}%, 94%)` }, tag);
-        return [make("img", { src: this.address(`breakdown/${card.key}`), alt: "The photo, coloured by the groups below" }), ...card.places.map(label)];
-    }
-
-    #tags(card, isErased) {
-        if (!card) return null;
-        const chip = (text) => make("span", { className: "chip" }, text);
-        const credited = (tag, element) => make("span", { className: "credited" }, element, Object.hasOwn(card.named_by, tag) && make("small", {}, `by ${card.named_by[tag]}`));
-        const group = (name, title, chips) =>
-            make("div", { className: `group ${name}`, style: `--group: ${this.facts.colours[name] ?? "grey"}` },
-                make("h3", {}, title), chips && make("div", { className: "row" }, ...(chips.length ? chips : [name === "target" ? "No model is sure what it is." : "none"])));
-        const menu = ([tag, count]) =>
-            make("select", { className: "chip", ariaLabel: `What to do with ${tag}`, data: { text: tag } },
-                new Option(count > 1 ? `${tag} × ${count}` : tag, ""), new Option("Use it as background", "release"), new Option("Erase it too", "erase too"));
-        const surface = ({ tag, on, located }) =>
-            located || this.facts.has.backbone ? button({ do: "switch", text: tag }, tag, { className: "chip", pressed: on }) : chip(tag);
-        const others = card.exclusion ? "Non-targets: kept, and not copied from" : "Other objects: kept, and may be copied from";
-        return [
-            group("target", "Target: erased", card.target.map((tag) => credited(tag, chip(tag)))),
-            group("non-target", others, card.non_targets.map((each) => credited(each[0], card.exclusion ? menu(each) : chip(each[0])))),
-            group("background", "Background: fills the gap, unless you switch it off", card.background.map((each) => credited(each.tag, surface(each)))),
-            ...card.additions.map((name) => group(name, ADDITIONS[name] ?? "Perhaps its shadow: left as it is")),
-            !isErased && card.additions.includes("doubtful shadow") && button({ do: "accept shadow" }, "Remove that shadow too"),
-            !isErased && offerHeld(card.held),
-            card.dropped.length && group("dropped", "Dropped: named, but not found", card.dropped.map(chip)),
-            ...(isErased ? [] : card.notes.map(note)),
-        ];
+        return keys && [figure(keys[1], "The original"), figure(keys[0], "The result")];
     }
 }
 
-/** For the server's own fragments, in which it has escaped every text. */
-function html(fragment) {
-    return document.createRange().createContextualFragment(fragment ?? "");
+function suggestions(titles = {}) {
+    return Object.entries(titles).map(([name, title]) => button({ do: "name", name }, title, { className: "suggestion" }));
 }
 
-function verdict({ headline, confidence, check, origin } = {}) {
-    if (!headline) return null;
-    const advice = "If something looks wrong, choose another fill, or brush that part and redo it.";
-    const reasons = check.length ? [...check, advice] : [];
-    return make("div", { className: check.length ? "doubtful" : confidence === null ? "unrated" : "" }, make("b", {}, headline), ...[...reasons, ...(origin ? [`Shown: ${origin}.`] : [])].map((text) => make("p", {}, text)));
+function offers(found) {
+    const buttons = found && [...suggestions(found.suggestions), ...found.objects.map((name) => button({ do: "name", name }, name))];
+    return buttons?.length ? buttons : make("span", { className: "small" }, found ? "Nothing that has a name was found." : "Looking at the photo…");
 }
 
-function link({ id, key, address, name, everything }) {
+function verdict({ headline, confidence, check, origin, doubtful } = {}) {
+    const words = make("p", { title: origin && `Shown: ${origin}.` }, make("b", {}, headline), check?.join(" "));
+    const className = check?.length ? "doubtful" : confidence === null ? "unrated" : "";
+    return headline && make("div", { className }, words, doubtful.length && button({ do: "redo part" }, "Redo this part"));
+}
+
+function notes(result, card) {
+    return [breakdown.leftovers(card, true), result.offers_jpeg && button({ download: "jpeg" }, "Download as JPEG"), result.notes.map(note)];
+}
+
+function models(byRole = {}) {
+    return Object.entries(byRole).map(([role, model]) => [make("dt", {}, role), make("dd", {}, model)]);
+}
+
+function link({ id, key, address, name, everything, made }) {
     const shows = everything ? "the result, the original, the breakdown and the settings" : "the result alone";
+    const date = make("time", { className: "small" }, new Date(made).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }));
     return make("li", {},
-        make("p", {}, `${name}: shows ${shows}.`),
-        make("input", { value: address, readOnly: true, ariaLabel: "Link to share", onfocus: ({ target }) => target.select() }),
+        make("div", { className: "row" }, make("img", { src: `${ROOT}shared/${id}/small.jpg`, alt: "" }), make("div", {}, make("p", {}, `${name}: shows ${shows}.`), date)),
         make("div", { className: "row" },
-            button({ copy: address }, "Copy"),
-            button({ copy: `${address}&key=${key}` }, "Copy a private link that deletes it"),
-            button({ unshare: id }, "Delete")));
+            make("input", { value: address, readOnly: true, ariaLabel: "Link to share", onfocus: ({ target }) => target.select() }),
+            button({ copy: address }, "Copy")),
+        make("div", { className: "row" }, button({ copy: `${address}&key=${key}` }, "Copy a link that deletes it"), button({ unshare: id }, "Delete")));
 }

@@ -30,11 +30,22 @@ export function stored(storage, name, value) {
     };
 }
 
+/** Resolves when it has ended, well or not. `progress` is told what share of a file has travelled. */
+export function request(method, address, { body, headers = {}, type = "json", progress } = {}) {
+    return new Promise((resolve) => {
+        const exchange = new XMLHttpRequest(); // fetch cannot tell how an upload is going
+        exchange.open(method, address);
+        for (const [name, value] of Object.entries(headers)) exchange.setRequestHeader(name, value);
+        if (progress) (body ? exchange.upload : exchange).onprogress = ({ loaded, total }) => progress(total && loaded / total);
+        Object.assign(exchange, { responseType: type, onloadend: () => resolve(exchange) }).send(body);
+    });
+}
+
 /** One try. The answer is null if none came, and {broken: true} if the server failed. */
 async function attempt(address, content) {
-    const response = await fetch(address, { method: "POST", ...content }).catch(() => null);
-    if (response === null || response.status >= 502) return null;
-    return response.ok ? response.json().catch(() => null) : { broken: true };
+    const { status, response } = await request("POST", address, content);
+    if (!status || status >= 502) return null;
+    return status === 200 ? response : { broken: true };
 }
 
 /** Tries until there is an answer. `connected` is told how each try went. */
@@ -80,8 +91,8 @@ export class Server {
         return this.#send(action, once);
     }
 
-    upload(what, file) {
-        return this.#request(`upload/${what}`, { name: file.name, once: randomHex() }, { body: file });
+    upload(what, file, progress) {
+        return this.#request(`upload/${what}`, { name: file.name, once: randomHex() }, { body: file, progress });
     }
 
     refresh() {

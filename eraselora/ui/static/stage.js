@@ -2,32 +2,42 @@
 
 const OVERVIEW_SIDE = 2048; // of a whole layer; closer in, the part in sight is fetched
 const MOST_ZOOM = 12; // screen pixels for one of the photo's
-const TAP = 6; // screen pixels that a click may wander
-const RETRY_MS = 1000; // a busy server refuses pictures
+const TAP = 8; // screen pixels that a tap may wander
+const RETRY_MS = 1000, TRIES = 6; // a busy server refuses pictures
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
-async function load(address) {
-    const image = Object.assign(new Image(), { src: address });
-    return image.decode().then(() => image, () => null);
+/** Null if it cannot be had, or is no longer wanted. */
+async function load(address, isWanted) {
+    for (let tries = TRIES; tries && isWanted(); tries--) {
+        const image = Object.assign(new Image(), { src: address });
+        if (await image.decode().then(() => true, () => false)) return image;
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+    return null;
 }
 
 export class Stage {
-    tool = { radius: 16, colour: "#fff", paints: true };
+    tool = null; // {radius, colour, tap}. Without one, a drag pans
+    split = 0; // the share of the canvas's width that the left picture covers
+    loaded = Promise.resolve();
+    #photo;
     #size = [1, 1];
     #zoom = 1; // 1 fits the photo
     #centre = [0, 0];
     #addresses = [];
-    #layers = []; // each {whole, part, box}
+    #layers = []; // each {address, whole, part, box, isLeft}
     #strokes = new Set(); // drawn here until the server's marks show them
     #pointers = new Map();
     #stroke = null;
     #cursor = null;
-    #loaded = Promise.resolve();
     #closer;
 
-    /** `stroked` gets {radius, points} in units of the photo's longer side, and returns a promise. */
-    constructor(canvas, stroked, zoomed) {
-        Object.assign(this, { canvas, stroked, zoomed, pen: canvas.getContext("2d") });
+    /**
+     * `stroked` gets {tool, radius, points}, in units of the photo's longer side, and returns a promise.
+     * `framed` gets the photo's place on the canvas, and whether it is zoomed.
+     */
+    constructor(canvas, stroked, framed) {
+        Object.assign(this, { canvas, stroked, framed, pen: canvas.getContext("2d") });
         new ResizeObserver(() => this.#moved()).observe(canvas);
         canvas.onpointerdown = (event) => this.#press(event);
         canvas.onpointermove = (event) => this.#drag(event);
@@ -41,22 +51,23 @@ export class Stage {
     }
 
     /** The layers' addresses, from the bottom up. Those before stay until these have loaded. */
-    show(size, addresses, isNewPhoto, tries = 5) {
-        if (String(addresses) === String(this.#addresses)) return;
+    show(photo, size, layers, left) {
+        if (photo !== this.#photo) {
+            [this.#photo, this.#size, this.#zoom, this.#layers] = [photo, size, 1, []];
+            this.#dropStroke();
+        }
+        const addresses = left ? [...layers, left] : layers;
+        if (String(addresses) === String(this.#addresses)) return this.#draw();
         this.#addresses = addresses;
-        this.#loaded = Promise.all(addresses.map(load)).then((images) => {
-            if (addresses !== this.#addresses) return;
-            if (images.includes(null)) {
-                const failed = (this.#addresses = []);
-                if (tries) setTimeout(() => failed === this.#addresses && this.show(size, addresses, false, tries - 1), RETRY_MS);
-                return;
-            }
-            const old = new Map(this.#layers.map((layer) => [layer.address, layer]));
-            this.#layers = images.map((whole, index) => old.get(addresses[index]) ?? { whole, address: addresses[index] });
-            this.canvas.dataset.shows = addresses.map((address) => address.split("/").at(-2));
+        const isWanted = () => addresses === this.#addresses;
+        const old = new Map(this.#layers.map((layer) => [layer.address, layer]));
+        this.loaded = Promise.all(addresses.map((address) => old.get(address)?.whole ?? load(address, isWanted))).then((images) => {
+            if (!isWanted()) return;
+            if (images.includes(null)) return void (this.#addresses = []);
+            this.#layers = addresses.map((address, index) => ({ ...old.get(address), address, whole: images[index], isLeft: index === layers.length }));
+            this.canvas.dataset.shows = layers.map((address) => address.split("/").at(-2));
             this.#moved();
         });
-        if (isNewPhoto) [this.#size, this.#zoom, this.#layers] = [size, 1, []];
     }
 
     fit() {
@@ -97,11 +108,14 @@ export class Stage {
 
     #moved() {
         if (!this.canvas.clientWidth) return;
+        // The view stays within the unzoomed one, margins included, so that zooming never has to shift it.
         this.#centre = this.#size.map((side, axis) => {
-            const half = Math.min(side / 2, this.#middle[axis] / this.#scale);
-            return clamp(this.#centre[axis], half, side - half);
+            const slack = Math.min(side / 2, (this.#middle[axis] / this.#scale) * (this.#zoom - 1));
+            return clamp(this.#centre[axis], side / 2 - slack, side / 2 + slack);
         });
-        this.zoomed(this.#zoom > 1);
+        const [left, top] = this.#centre.map((value, axis) => this.#middle[axis] - value * this.#scale);
+        const [width, height] = this.#size.map((side) => side * this.#scale);
+        this.framed({ left, top, width, height }, this.#zoom > 1);
         this.#draw();
         clearTimeout(this.#closer);
         this.#closer = setTimeout(() => this.#fetchDetail(), 150);
@@ -113,7 +127,7 @@ export class Stage {
         const corners = [[0, 0], this.#screen].map((point) => this.#inPhoto(point));
         const [left, top, right, bottom] = corners.flatMap((corner) => corner.map((value, axis) => clamp(Math.round(value), 0, this.#size[axis])));
         for (const layer of this.#layers.filter(({ address }) => /\/(photo|marks)\//.test(address))) {
-            load(layer.address + new URLSearchParams({ left, top, right, bottom })).then((part) => {
+            load(layer.address + new URLSearchParams({ left, top, right, bottom }), () => this.#layers.includes(layer)).then((part) => {
                 if (part) Object.assign(layer, { part, box: [left, top, right - left, bottom - top] });
                 this.#draw();
             });
@@ -128,8 +142,15 @@ export class Stage {
         pen.scale(this.#scale, this.#scale);
         pen.translate(-this.#centre[0], -this.#centre[1]);
         pen.imageSmoothingQuality = "high";
-        for (const { whole, part, box } of this.#layers) {
+        for (const { whole, part, box, isLeft } of this.#layers) {
             pen.save();
+            if (isLeft) {
+                const covered = [0, 0, Math.max(0, this.#inPhoto([this.split * canvas.clientWidth, 0])[0]) * Math.ceil(this.split), this.#size[1]];
+                pen.clearRect(...covered);
+                pen.beginPath();
+                pen.rect(...covered);
+                pen.clip();
+            }
             if (part) {
                 pen.drawImage(part, ...box);
                 pen.beginPath();
@@ -141,14 +162,14 @@ export class Stage {
             pen.restore();
         }
         pen.lineCap = pen.lineJoin = "round";
-        for (const { points, radius, colour } of this.#strokes) {
+        for (const { points, radius, tool: { colour } } of this.#strokes) {
             Object.assign(pen, { strokeStyle: `${colour}99`, lineWidth: 2 * radius });
             pen.beginPath();
             pen.moveTo(points[0][0] + 0.01, points[0][1]); // a single point needs some length to be drawn
             for (const point of points) pen.lineTo(...point);
             pen.stroke();
         }
-        for (const [colour, width] of this.#cursor && this.tool?.paints ? [["#0008", 3], ["#fff", 1]] : []) {
+        for (const [colour, width] of this.#cursor && this.tool ? [["#0008", 3], ["#fff", 1]] : []) {
             Object.assign(pen, { strokeStyle: colour, lineWidth: width / this.#scale });
             pen.beginPath();
             pen.arc(...this.#inPhoto(this.#cursor), this.tool.radius / this.#scale, 0, 2 * Math.PI);
@@ -161,9 +182,8 @@ export class Stage {
         this.canvas.setPointerCapture(event.pointerId);
         this.#pointers.set(event.pointerId, point);
         this.#dropStroke(); // a second finger makes a pinch of it
-        if (this.#pointers.size > 1 || event.button || event.shiftKey || !this.tool) return;
-        const radius = (this.tool.paints ? this.tool.radius : TAP) / this.#scale;
-        this.#stroke = { points: [this.#inPhoto(point)], radius, colour: this.tool.colour, from: point };
+        if (this.#pointers.size > 1 || event.button || event.shiftKey || !this.tool || !this.#layers.length) return;
+        this.#stroke = { tool: this.tool, points: [this.#inPhoto(point)], radius: this.tool.radius / this.#scale, from: point };
         this.#strokes.add(this.#stroke);
         this.#draw();
     }
@@ -177,8 +197,7 @@ export class Stage {
         const stroke = this.#stroke;
         if (!stroke) return this.#pinch(before, [...this.#pointers.values()]);
         if (stroke.points.length === 1 && Math.hypot(point[0] - stroke.from[0], point[1] - stroke.from[1]) < TAP) return;
-        if (this.tool?.paints) stroke.points.push(this.#inPhoto(point));
-        else this.#dropStroke();
+        stroke.points.push(this.#inPhoto(point));
         this.#draw();
     }
 
@@ -194,11 +213,14 @@ export class Stage {
     async #lift(event) {
         this.#pointers.delete(event.pointerId);
         const stroke = this.#stroke;
-        if (!stroke || event.type === "pointercancel") return this.#dropStroke();
+        const isTap = stroke?.points.length === 1;
+        const isBeside = isTap && stroke.points[0].some((value, axis) => value < 0 || value > this.#size[axis]);
+        if (!stroke || isBeside || event.type === "pointercancel") return this.#dropStroke();
         this.#stroke = null;
         const unit = (value) => +(value / Math.max(...this.#size)).toFixed(6);
-        await this.stroked({ radius: unit(stroke.radius), points: stroke.points.map((point) => point.map(unit)) });
-        await this.#loaded;
+        const radius = unit(isTap && stroke.tool.tap ? TAP / this.#scale : stroke.radius);
+        await this.stroked({ tool: stroke.tool, radius, points: stroke.points.map((point) => point.map(unit)) });
+        await this.loaded;
         this.#strokes.delete(stroke);
         this.#draw();
     }

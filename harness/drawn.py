@@ -7,7 +7,7 @@ from PIL import Image
 
 from eraselora.values.scene import Instance, Photo, Scene
 
-RED = (230, 20, 20)
+RED, TIE = (230, 20, 20), (120, 10, 60)
 
 
 def disc(shape, x, y, radius):

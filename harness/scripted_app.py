@@ -17,7 +17,7 @@ from eraselora import Eraser
 from eraselora.analyse.analyst import Analyst
 from eraselora.analyse.locators.base import Found, Locator
 from eraselora.analyse.reasoners.base import Reasoner
-from eraselora.imaging.shapes import pieces
+from eraselora.imaging.shapes import Box, pieces
 from eraselora.models import memo
 from eraselora.ui.running.runner import Runner
 from eraselora.ui.running.stages import Stages
@@ -32,7 +32,17 @@ class RedThings(Locator):
         super().__init__(Blind())
 
     def survey(self, photo):
-        return [Found("ball", 1.0, piece) for piece in pieces(drawn.is_red(photo), 8) if piece.sum() > 20]
+        """A tall one is a person, who may wear a tie."""
+        things = [piece for piece in pieces(drawn.is_red(photo), 8) if piece.sum() > 20]
+        ties = pieces((photo == drawn.TIE).all(axis=2), 8)
+        return [Found("person" if _is_tall(each) else "ball", 1.0, each) for each in things] + [
+            Found("tie", 1.0, each) for each in ties
+        ]
+
+
+def _is_tall(mask):
+    width, height = Box.around(mask).size
+    return height > 2.5 * width
 
 
 class Blind:
@@ -65,7 +75,10 @@ class Says(Reasoner):
         return Tags(["ball"], [], self.background)
 
     def name_surfaces(self, query, surfaces):
-        return ["sky" if query.photo[surface][:, 2].mean() > 150 else "lawn" for surface in surfaces]
+        names = ["sky" if query.photo[surface][:, 2].mean() > 150 else "lawn" for surface in surfaces]
+        for name in names:
+            query.noted("What is this?", name)
+        return names
 
 
 def light_analyst():

@@ -81,6 +81,44 @@ class _ChatHandler(BaseHTTPRequestHandler):
         pass
 
 
+class Host(ThreadingHTTPServer):
+    """Another site, which shows an app as the Hub does: under a header, in a frame as tall as its content."""
+
+    # For the app's frame. On the Hub, a script of Gradio's does this.
+    REPORT_HEIGHT = """if (window !== top) setInterval(() => {
+        parent.postMessage({ height: document.documentElement.scrollHeight }, "*");
+    }, 50)"""
+
+    def __init__(self, app):
+        super().__init__(("127.0.0.1", 0), _HostHandler)
+        self.app, self.address = app, f"http://localhost:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+_HOST_PAGE = """<!doctype html><meta name="viewport" content="width=device-width">
+<body style="margin: 60px 0 0">
+<iframe src="APP" scrolling="no" style="border: 0; height: 90vh; width: 100%"></iframe>
+<script>
+onmessage = ({ data }) => (document.querySelector("iframe").style.height = `${data.height}px`);
+</script>
+"""
+
+
+class _HostHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(_HOST_PAGE.replace("APP", self.server.app).encode())
+
+    def log_message(self, *_):
+        pass
+
+
 class App:
     def __init__(self, folder, *arguments, **variables):
         self.folder, port = folder, free_port()

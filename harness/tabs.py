@@ -82,8 +82,6 @@ class Tab:
     def erase(self, do="erase", **settings):
         """The view once the job has ended, and its breakdown has come."""
         said = self.act(do, settings=settings)["said"]
-        while (view := self.answered(self.view())).get("job") or (
-            view.get("pending") and not view["breakdown"] and view["result"] and not view["marks"]
-        ):
+        while (view := self.answered(self.view())).get("job") or view.get("naming"):
             time.sleep(0.1)
         return view | {"said": said}

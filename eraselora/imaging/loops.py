@@ -45,13 +45,14 @@ def circled(photo: Pixels, line: Mask) -> Mask | None:
 
 def goes_around(path: np.ndarray, radius: float) -> bool:
     """Whether a brush's path is a loop, with something left inside that the brush has not covered."""
-    moments = cv2.moments(corners := cv2.convexHull(path.astype(np.float32)))
-    if not moments["m00"]:
+    moments = cv2.moments(corners := cv2.convexHull((path / radius).astype(np.float32)))
+    middle = np.array([moments["m10"], moments["m01"]]) / (moments["m00"] or 1)
+    if not moments["m00"] or cv2.pointPolygonTest(corners, middle.tolist(), True) <= 1:
         return False
-    middle = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-    angles = np.unwrap(np.arctan2(*(path - middle).T))
-    room = cv2.pointPolygonTest(corners, middle.tolist(), True)
-    return TURNS[0] < abs(angles[-1] - angles[0]) / math.tau < TURNS[1] and room > radius
+    # Made round first, or a small gap in the side of a long loop would be a wide angle.
+    spread = np.linalg.cholesky([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]])
+    angles = np.unwrap(np.arctan2(*np.linalg.solve(spread, (path / radius - middle).T)))
+    return TURNS[0] < abs(angles[-1] - angles[0]) / math.tau < TURNS[1]
 
 
 def _traces_a_thing(photo: Pixels, line: Mask) -> bool:

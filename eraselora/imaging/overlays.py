@@ -118,7 +118,9 @@ def labels(scene: Scene) -> list[Label]:
     """Each tag at its roomiest point. An object's is left out where it would hide another."""
 
     def label(tag: str, colour: str, mask: Mask) -> Label:
-        x, y, _ = innermost(mask)
+        x, y, room = innermost(mask)
+        if room < LABEL_SIZE[1] / 2 * len(mask):  # it would hide so small a thing
+            y = max(0, int(mask[:, x].argmax() - LABEL_SIZE[1] * len(mask)))
         return Label(tag, colour, x / mask.shape[1], y / mask.shape[0])
 
     colours, target = tag_colours(scene), resize_mask(scene.mask, fitted(size_of(scene.mask)))

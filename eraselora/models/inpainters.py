@@ -34,8 +34,8 @@ class Published:
             path = fetch_file(self.repository, self.file, self.revision)
         except Exception as error:  # the Hub's own errors, and those of whichever HTTP client it uses
             raise EraseError(
-                f"{self.title} could not be downloaded from {self.repository}; check the connection, "
-                "or give --inpainter an .onnx file or none."
+                f"{self.title} could not be downloaded from {self.repository}; check the connection.",
+                "give --inpainter an .onnx file or none",
             ) from error
         with path.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:
@@ -100,7 +100,7 @@ def load_inpainter(choice: str | Inpaint) -> Inpainter | Unavailable:
         try:
             return load_inpainter(DEFAULT)
         except EraseError as error:
-            return Unavailable(str(error))
+            return Unavailable(error.sentence)
     path = NETWORKS[choice].fetch() if choice in NETWORKS else Path(choice)
     if not path.is_file():
         raise EraseError(

@@ -8,7 +8,12 @@ THEME = gr.themes.Base(
     primary_hue="orange",
     neutral_hue="stone",
     radius_size="lg",
-    font=[gr.themes.LocalFont("Lexend"), "ui-sans-serif", "system-ui", "sans-serif"],
+    # Gradio serves both itself. The second is for headings.
+    font=[
+        gr.themes.LocalFont("IBM Plex Sans", (400, 700)),
+        gr.themes.LocalFont("Montserrat", (700,)),
+        "sans-serif",
+    ],
 ).set(
     body_background_fill="#fbf8f3",
     body_background_fill_dark="#141110",

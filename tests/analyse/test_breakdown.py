@@ -182,6 +182,11 @@ def test_what_a_brushed_person_may_hold_is_offered_and_not_erased():
     assert analyse(Script(reply(["man"])), locator, POST | racket).held == []
 
 
+def test_two_surfaces_with_one_name_get_a_switch_each():
+    scene = analyse(Script("Post.", "Wall.", "Wall."), Surveys(), POST, NounReasoner)
+    assert scene.background == [each.tag for each in scene.surfaces] == ["wall", "blue wall"]
+
+
 def test_each_surface_is_located_and_one_with_a_nonsense_name_goes_by_its_colour():
     scene = analyse(Script("Answer with one noun.", "Oven.", "Clouds."), Surveys(), POST, NounReasoner)
     assert (scene.target, scene.background) == ([], ["green surface", "sky"])

@@ -117,6 +117,6 @@ def test_oblong_specks_dark_or_light_are_covered_and_the_gravel_below_them_is_no
 def test_a_clean_sky_a_horizon_a_pole_and_gravel_are_left_alone(eraser, seed):
     photo = sky_over_gravel(seed)
     photo[60:250, 100:103] = 40
-    assert find_distractions(photo, [], 0.8) == []
+    assert find_distractions(photo, [], 0.8) == {}
     with pytest.raises(NothingToRemove, match="No wires or dust could be found"):
         eraser.select(photo, "wires and dust")

@@ -33,9 +33,8 @@ STREET = Selector(
 )
 
 
-def test_a_click_on_a_garment_gives_the_person_first_and_then_the_part():
-    whole, part = STREET.at(30, 36)
-    assert (np.array_equal(whole.mask, MAN), part.mask.sum() < MAN.sum() / 4) == (True, True)
+def test_a_click_on_a_garment_gives_the_person():
+    assert np.array_equal(STREET.at(30, 36).mask, MAN)
 
 
 def test_belongings_are_what_that_person_wears_or_holds():

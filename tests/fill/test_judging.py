@@ -85,6 +85,9 @@ def test_a_network_that_draws_the_truth_wins_and_ends_the_search(real_eraser, mo
 def test_a_doubtful_fill_gets_more_tries_and_says_where_to_look(unaided):
     assert unaided.models["fill"].startswith("the best of 9 fills")
     assert unaided.check == ["The fill in the middle may look smeared or out of place."]
+    (left, top, right, bottom), hole = unaided.verdict.doubtful[0], unaided.changed
+    assert hole[top:bottom, left:right].sum() / hole.sum() > 0.2
+    assert hole[(top + bottom) // 2, (left + right) // 2]
     assert all(0 < each.confidence < 0.7 for each in unaided.variants)
 
 

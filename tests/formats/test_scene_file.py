@@ -98,6 +98,11 @@ def test_a_stored_scene_of_version_5_opens_with_its_credits_and_what_is_held():
     assert [(each.tag, each.mask.sum()) for each in scene.held] == [("handbag", 100)]
 
 
+def test_a_stored_scene_of_version_6_opens_with_what_was_unmarked():
+    scene = load_scene(Path(__file__).parents[1] / "stored/scene-v6.json")
+    assert np.array_equal(scene.spared, drawn.block((96, 128), 20, 40, 56, 46))
+
+
 def test_what_an_eraser_was_given_overrules_a_scenes_settings(scene):
     scene.settings = {"shadows": False, "rank": 4, "learning_rate": 0.01}
     assert Eraser("cpu", rank=8).settings_from(scene) == {"shadows": False}

@@ -1,8 +1,10 @@
 import shutil
 
+import numpy as np
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from eraselora.ui.editor.service import Service
@@ -40,10 +42,27 @@ def new_tab(service):
         yield new_tab
 
 
+@pytest.fixture
+def saved(tmp_path):
+    """saved(name=array) is the paths of those arrays, as PNG files."""
+
+    def saved(**arrays):
+        for name, array in arrays.items():
+            Image.fromarray(np.asarray(array)).save(tmp_path / f"{name}.png", compress_level=1)
+        return [tmp_path / f"{name}.png" for name in arrays]
+
+    return saved
+
+
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

@@ -1,24 +1,23 @@
-"""The editor in Chromium, with a mouse and at 390 px with touch, on the scripted app."""
+"""The page as a whole, with a mouse and at 390 px with touch, on the scripted app."""
 
 import json
+import re
+from functools import partial
 
+import httpx
 import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from PIL import Image
 from playwright.sync_api import expect
 
-from eraselora import load_scene
-from eraselora.imaging.shapes import Box, overlap, share
+from eraselora.imaging.shapes import share
+from eraselora.values.examples import EXAMPLES
 from harness import drawn
-from harness.servers import wait_for
-from tests.formats.test_reading import STORED
-from tests.formats.test_writing import assert_camera_facts, camera_exif
+from harness.browsing import DEVICES
+from harness.servers import Host, wait_for
+from tests.ui.test_marking import BALLS, LEFT, RIGHT
 
 pytestmark = pytest.mark.browser
-BALLS = drawn.balls((360, 480))
-LEFT, RIGHT = (0.3, 0.62), (0.72, 0.62)
-OTHER = BALLS.instances[0].mask
 GIVE_FILE = """([kind, bytes]) => {
     const carrier = new DataTransfer();
     carrier.items.add(new File([new Uint8Array(bytes)], `${kind}.png`));
@@ -36,132 +35,44 @@ SMALL_TARGETS = """() => [...document.querySelectorAll(
     .map((each) => each.textContent)"""
 
 
-def shows_red(visitor, place):
-    return bool(drawn.is_red(np.array(visitor.shown_at(*place))))
+def test_the_first_screen_makes_the_point_and_an_example_is_one_tap(visitor, space):
+    for selector in ("#erase", "#upload", ".proof", "#examples", "#editor .credit"):
+        expect(visitor.find(selector)).to_be_in_viewport(ratio=1)
+    pictures = visitor.find(".proof img, #examples img")
+    wait_for(lambda: pictures.evaluate_all("all => all.every((each) => each.naturalWidth)"))
+    assert pictures.count() >= 3 + 8
+    visitor.sees("with no diffusion model")
+    visitor.sees("An independent implementation")
+    visitor.find("#editor summary", has_text="Cite").click()
+    visitor.sees("@article")
+
+    space.scheduler.refusal = {"left": 10, "wait": 3600}  # the toy would take long over a real photo
+    visitor.press(EXAMPLES["hikers"].title)
+    visitor.is_on("result")
+    assert visitor.view()["photo"]["name"] == "hikers"
+    for selector in ("canvas", "#download"):
+        expect(visitor.find(selector)).to_be_in_viewport(ratio=1)
 
 
-def test_the_first_screen_shows_the_point_and_takes_a_photo_in_every_way(visitor, ball_files):
-    for selector in ("#erase", "#upload", ".hero", "#examples"):
-        expect(visitor.page.locator(selector)).to_be_in_viewport(ratio=1)
-    wait_for(
-        lambda: visitor.page.locator(".hero img").evaluate_all(
-            "all => all.every((each) => each.naturalWidth)"
-        )
-    )
-    visitor.press("Erase")
-    visitor.sees("There is no photo on this page")
+def test_the_apps_own_address_has_one_preview_picture_without_any_script(space):
+    (address,) = re.findall(r'property="og:image"\s+content="(.*?)"', httpx.get(space.address).text)
+    assert drawn.decoded(httpx.get(address).content).shape[0] == 630
+
+
+def test_a_photo_is_dropped_or_pasted_and_undo_brings_back_the_one_before(visitor):
+    visitor.settle()
     for kind in ("drop", "paste"):
         visitor.page.evaluate(GIVE_FILE, [kind, list(drawn.encoded(drawn.meadow((24, 32))))])
         assert visitor.view()["photo"]["name"] == kind
-    visitor.page.locator("#upload input[type=file]").set_input_files(ball_files[0])
-    visitor.drag(LEFT)
-    visitor.press("A flower in a meadow")
-    assert visitor.view()["photo"]["name"] == "meadow"
-    expect(visitor.page.locator("#erase")).to_be_in_viewport(ratio=1)
-    visitor.press("Clear marks")
-    assert not visitor.marks().any()
     visitor.press("Undo")
-    visitor.press("Undo")
-    assert (visitor.view()["photo"]["name"], visitor.marks()[223, 144]) == ("balls", True)
-
-
-def test_marking_by_loop_by_quick_clicks_and_by_name(visitor, ball_files):
-    visitor.upload(ball_files[0])
-    visitor.drag(
-        *((0.3 + 0.15 * np.cos(turn), 0.62 + 0.2 * np.sin(turn)) for turn in np.linspace(0, 5.9, 14).tolist())
-    )
-    assert overlap(visitor.marks(), BALLS.mask) > 0.85
-    visitor.press("Clear marks")
-
-    visitor.press("Click")
-    visitor.drag(LEFT)
-    visitor.drag(RIGHT)
-    assert overlap(visitor.marks(), BALLS.mask | OTHER) > 0.85
-    visitor.drag(RIGHT)
-    assert 0 < share(OTHER, visitor.marks()) < 0.1  # the smaller part
-    visitor.press("Clear marks")
-
-    visitor.press("Brush")
-    visitor.press("ball")
-    visitor.drag(RIGHT)
-    assert overlap(visitor.marks(), BALLS.mask) > 0.85  # all but this one
-    visitor.page.get_by_label("What to remove").fill("<b>dragon")
-    visitor.press("Mark")
-    visitor.sees("No b dragon could be found in the photo; what was found: ball.")
-
-
-def test_zooming_paints_nothing_and_marks_keep_the_photos_precision(visitor, tmp_path):
-    photo = np.full((3000, 4000, 3), 200, np.uint8)
-    photo[1490:1510, 990:1010] = drawn.RED
-    Image.fromarray(photo).save(tmp_path / "large.png", compress_level=1)
-    visitor.upload(tmp_path / "large.png")
-    wait_for(lambda: visitor.shown_at(0.5, 0.5) == [200] * 3)
-    assert not shows_red(visitor, (0.275, 0.5))
-    visitor.zoom_in(0.25, 0.5, 12)
-    wait_for(lambda: shows_red(visitor, (0.275, 0.5)))
-    assert not visitor.marks().any()
-
-    visitor.page.get_by_label("Brush size").fill("3")
-    visitor.drag((0.25, 0.5))
-    dab = Box.around(visitor.marks("?left=900&top=1400&right=1100&bottom=1600"))
-    assert max(dab.size) < 9
-    assert np.abs(np.array(dab) - 100).max() < 14
-    visitor.press("Fit")
-    wait_for(lambda: not shows_red(visitor, (0.275, 0.5)))
-
-
-def test_a_result_that_needs_a_look_says_why(visitor, tmp_path):
-    photo, ball = drawn.meadow(BALLS.mask.shape), drawn.disc(BALLS.mask.shape, 240, 180, 40)
-    photo[ball | drawn.disc(ball.shape, 240, 180, 70) & ~drawn.disc(ball.shape, 240, 180, 42)] = drawn.RED
-    for name, picture in (("ringed.png", photo), ("mask.png", ball)):
-        Image.fromarray(picture).save(tmp_path / name)
-    visitor.upload(tmp_path / "ringed.png", tmp_path / "mask.png")
-    visitor.erase()
-    expect(visitor.page.locator("#verdict")).to_contain_text("Look it over")
-    visitor.sees("There is little clean background around the gap in the middle")
-
-
-def test_a_result_is_mended_and_every_step_is_in_one_history(visitor, ball_files, space):
-    visitor.upload(*ball_files)
-    visitor.erase()
-    wait_for(lambda: not shows_red(visitor, LEFT))
-    expect(visitor.canvas).to_be_in_viewport(ratio=0.9)
-    first = visitor.result()
-    assert np.array_equal(drawn.is_red(first) & BALLS.mask, np.zeros_like(OTHER))
-
-    hold = visitor.button("Hold for the original")
-    hold.dispatch_event("pointerdown")
-    wait_for(lambda: shows_red(visitor, LEFT))
-    hold.dispatch_event("pointerup")
-    wait_for(lambda: not shows_red(visitor, LEFT))
-
-    visitor.press("Fill 2")
-    second = visitor.result()
-    assert not np.array_equal(first, second)
-    assert len(space.scheduler.queries("/schedule")) == 1
-
-    visitor.drag((0.27, 0.58))
-    visitor.erase("Redo this part")
-    redone = (visitor.result() != second).any(axis=2)
-    assert 0 < redone.sum() < BALLS.mask.sum() / 2
-
-    visitor.press("Restore")
-    visitor.drag((0.33, 0.66))
-    assert 0.02 < share(BALLS.mask, drawn.is_red(restored := visitor.result())) < 0.3
-    for _ in range(4):
-        visitor.page.keyboard.press("Control+z")
-    assert np.array_equal(visitor.result(), first)
-    for _ in range(3):
-        visitor.page.keyboard.press("Control+Shift+z")
-    visitor.press("Redo")
-    assert np.array_equal(visitor.result(), restored)
+    assert visitor.view()["photo"]["name"] == "drop"
 
 
 def test_a_refusal_is_one_sentence_and_leaves_the_page_as_it_was(visitor, ball_files):
     visitor.upload(ball_files[0])
     visitor.press("Erase")
     visitor.sees("Nothing is marked")
-    visitor.page.get_by_role("tab", name="Compare").click()
+    visitor.page.get_by_role("tab", name="The paper").click()
     visitor.page.locator("#compare").click()
     visitor.sees("There is nothing to compare yet")
     visitor.page.get_by_role("tab", name="Erase").click()
@@ -174,7 +85,7 @@ def test_a_refusal_is_one_sentence_and_leaves_the_page_as_it_was(visitor, ball_f
         visitor.sees("seed must be a whole number")
     visitor.choose("photo", {"name": "<img src=x>**a**.png", "mimeType": "image/png", "buffer": b"text"})
     expect(visitor.page.locator("#message")).to_contain_text("<img src=x>**a**.png is not an image")
-    assert visitor.view() | {"names": None, "pending": None} == before | {"names": None, "pending": None}
+    assert visitor.view() | {"offers": None, "pending": None} == before | {"offers": None, "pending": None}
     visitor.set("seed", 3)
     visitor.erase()
 
@@ -213,64 +124,99 @@ def test_an_erase_outlives_a_reload_back_and_a_lost_connection_but_not_a_new_pho
     visitor.sees("of 500, as you asked")
 
 
-def test_corrections_cost_no_gpu_show_on_the_card_and_outlast_a_saved_scene(visitor, ball_files, space):
-    Image.open(ball_files[0]).save(photo := ball_files[0].with_name("lawn day.jpg"), quality=95)
-    tags = visitor.page.locator("#tags")
-    Image.fromarray(drawn.up_to_the_sky(np.asarray(Image.open(ball_files[1])))).save(ball_files[1])
-    visitor.upload(photo, ball_files[1])
-    visitor.press("See the breakdown first")
-    expect(visitor.page.locator("#overlay span")).to_have_text(["lawn", "sky"])
-    expect(tags.locator(".background small")).to_have_text(["by light"] * 2)
-    visitor.press("sky")
-    expect(visitor.button("sky")).to_have_attribute("aria-pressed", "false")
-    visitor.press("lawn")
-    visitor.sees("leave one surface on")
-    visitor.page.get_by_label("Add background tags").fill("<b>Stone</b> wall, ***, घास")
-    visitor.press("Add")
-    visitor.sees('The tag "***" was dropped')
-    expect(tags.locator(".background button")).to_have_text(["lawn", "sky", "b stone b wall", "घास"])
+def test_on_a_slow_line_there_is_progress_and_no_stroke_lands_on_the_next_photo(visitor, ball_files, saved):
+    held = []
 
-    visitor.press("Non-targets")
-    visitor.drag(RIGHT)
-    expect(tags.locator(".non-target")).to_contain_text("none")
-    visitor.drag((0.3, 0.15), (0.7, 0.15))
-    visitor.press("Shadow")
-    visitor.drag((0.3, 0.85), (0.5, 0.85))
-    expect(tags).to_contain_text("Its shadow: removed too")
-    for name in ("shadows", "exclusion"):
-        visitor.set(name, False)
-    expect(tags).to_contain_text("may be copied from")
-    expect(tags).not_to_contain_text("Its shadow")
-    visitor.set("exclusion", True)
-    visitor.set("seed", 7)
+    def slowly(pattern, begin, title, meanwhile=lambda: None):
+        visitor.page.route(pattern, lambda route: held.append(route), times=1)
+        begin()
+        expect(visitor.find("#busy")).to_contain_text(title)
+        expect(visitor.find("#busy")).to_be_in_viewport(ratio=1)
+        meanwhile()
+        wait_for(lambda: visitor.page.wait_for_timeout(20) or held)
+        held.pop().continue_()
+        visitor.settle()
+
+    def opening(what, path):
+        begin = partial(visitor.find(f"[data-upload={what}]").set_input_files, path)
+        slowly("**/upload/*", begin, f"Opening {path.name}", lambda: visitor.drag((0.1, 0.1), (0.5, 0.1)))
+
+    visitor.upload(*saved(first=drawn.meadow()))
+    opening("photo", ball_files[0])
+    assert not visitor.marks().any()
+    visitor.choose("mask", ball_files[1])
+    visitor.set("method", "draft")
+    visitor.erase()
+    slowly("**/download/*", partial(visitor.press, "Download"), "Preparing the file")
+    visitor.press("Share")
+    slowly("**/act?*", partial(visitor.press, "Link to the result alone"), "Making the link")
+    link = visitor.app.get_by_label("Link to share").input_value()
     visitor.expand("Masks and scenes")
-    (saved := visitor.download("Save the scene")).save_as(path := photo.with_name(saved.suggested_filename))
-    labels = load_scene(path).labels
-    assert (labels[54, 240], labels[223, 345], labels[223, 144]) == (1, 2, 0)
-    assert space.scheduler.calls == []
+    visitor.download("Save the scene").save_as(scene := ball_files[0].with_name("scene.json"))
+    opening("scene", scene)
+    assert np.array_equal(visitor.marks(), BALLS.mask)
+    slowly("**/act?*", partial(visitor.page.goto, link.replace("?share=", "?open=")), "Opening the link")
+    assert visitor.view()["photo"]["name"] == "shared"
 
-    visitor.set("seed", 0)
-    visitor.choose("scene", path)
-    expect(visitor.page.locator("[name=seed]")).to_have_value("7")
-    visitor.press("Brush")
-    visitor.drag((0.3, 0.74))
+
+def test_a_picture_whose_request_fails_is_fetched_again(visitor, ball_files):
+    visitor.upload(*ball_files)
+    visitor.waits_to_see(LEFT, red=True)
+    for pattern in ("**/editor/*/photo/*", "**/editor/*/variant/*"):
+        visitor.page.route(pattern, lambda route: route.abort(), times=1)
     visitor.erase()
-    view = visitor.view()
-    assert view["breakdown"]["non_targets"] == [["marked object", 1]]
-    assert [each["tag"] for each in view["breakdown"]["background"] if not each["on"]] == ["sky"]
-    assert visitor.download().suggested_filename == "lawn day-erased.jpg"
+    expect(visitor.canvas).to_have_attribute("data-shows", "photo")
+    wait_for(
+        lambda: visitor.find("#variants img").evaluate_all("all => all.every((each) => each.naturalWidth)")
+    )
 
 
-def test_a_heic_comes_back_upright_under_its_name_with_nothing_personal_or_as_a_jpeg(visitor, ball_files):
-    photo = ball_files[0].with_name("Ферма 1.HEIC")
-    Image.fromarray(STORED[6](BALLS.photo.rgb)).save(photo, exif=camera_exif(6, owner=True).tobytes())
-    visitor.upload(photo, ball_files[1])
-    visitor.erase()
-    for button, name in (("Download", "Ферма 1-erased.heic"), ("Download as JPEG", "Ферма 1-erased.jpg")):
-        download = visitor.download(button)
-        assert (download.suggested_filename, Image.open(download.path()).size) == (name, (480, 360))
-        assert_camera_facts(Image.open(download.path()), location=False)
-        assert b"Owner" not in download.path().read_bytes()
+@pytest.mark.parametrize("device", DEVICES)
+def test_in_another_sites_frame_that_grows_with_it_the_page_is_as_outside_one(visit, space, saved, device):
+    screen = {"viewport": {"width": 1366, "height": 680}} if device == "desktop" else {}
+    photo, ball = drawn.meadow((640, 360)), drawn.disc((640, 360), 180, 400, 50)
+    photo[ball] = drawn.RED
+    with Host(space.address) as host:
+        visitor = visit(host.address, device, **screen)
+        visitor.settle()
+        visitor.app.evaluate(Host.REPORT_HEIGHT)
+        expect(visitor.find("#upload")).to_be_in_viewport(ratio=1)
+        visitor.upload(*saved(portrait=photo))
+        wait_for(lambda: visitor.app.evaluate("innerHeight") > visitor.page.viewport_size["height"])
+        visitor.press("Erase")
+        visitor.sees("Nothing is marked")
+        for selector in ("canvas", "#erase", "#message"):
+            expect(visitor.find(selector)).to_be_in_viewport(ratio=1)
+        visitor.drag((0.5, 0.625))
+        visitor.erase()
+        expect(visitor.find("#share")).to_be_in_viewport(ratio=1)
+        assert visitor.page.evaluate("scrollY") == 0
+        assert share(ball, drawn.is_red(visitor.result())) < 0.1
+
+
+def test_the_keyboard_keeps_its_place_and_an_arrow_applies_nothing(visitor, ball_files):
+    def focus_is_kept():
+        visitor.settle()
+        return visitor.page.evaluate("document.activeElement.closest('#editor .dock') !== null")
+
+    visitor.upload(ball_files[0])
+    visitor.set("method", "draft")
+    visitor.button("ball").press("Enter")
+    assert focus_is_kept()
+    visitor.drag(RIGHT)
+    visitor.drag((0.3, 0.5), (0.3, 0.15))  # so that the sky adjoins it too
+    visitor.show("breakdown")
+    for key in ("ArrowDown", "Enter", "ArrowDown"):
+        visitor.find(".non-target summary").press(key)
+    assert visitor.view()["breakdown"]["non_targets"] == [["ball", 1]]
+    visitor.button("Use it as background").press("Enter")
+    assert focus_is_kept()
+    visitor.button("sky").press("Enter")
+    expect(visitor.button("sky")).to_have_attribute("aria-pressed", "false")
+    expect(visitor.button("sky")).to_be_focused()
+    visitor.button("Erase").press("Enter")
+    assert focus_is_kept()
+    visitor.is_on("result")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -293,13 +239,18 @@ def test_nothing_serious_keeps_anyone_from_using_it(visit, space, ball_files, de
     visitor.settle()
     check()
     visitor.upload(*ball_files)
+    check()
     visitor.erase()
-    for name in ("Share", "Settings", "Masks and scenes"):
+    for name in ("How it learnt", "Settings", "Masks and scenes", "What ran"):
         visitor.expand(name)
-    visitor.press("Link to the result alone")
+    visitor.press("Share")
+    visitor.press("Link with the original too")
     link = visitor.page.get_by_label("Link to share").input_value()
     check()
-    visitor.page.get_by_role("tab", name="About").click()
+    visitor.show("breakdown")
+    visitor.expand("What the MLLM was asked")
+    check()
+    visitor.page.get_by_role("tab", name="The paper").click()
     visitor.sees("Exclusion helps")
     assert visitor.page.get_by_role("cell", name="holds").first.evaluate(LINES_OF_TEXT) == 1
     check()

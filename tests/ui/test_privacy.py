@@ -1,5 +1,7 @@
 """Links and uploads, in a real browser, across a restart of the server."""
 
+from datetime import date
+
 import httpx
 import numpy as np
 import pytest
@@ -13,8 +15,14 @@ from harness.servers import wait_for
 pytestmark = pytest.mark.browser
 
 
+def open_sharing(visitor):
+    visitor.settle()
+    if visitor.find("#sharing").is_hidden():
+        visitor.press("Share")
+
+
 def make_link(visitor, button):
-    visitor.expand("Share")
+    open_sharing(visitor)
     visitor.press(button)
     visitor.settle()
     return visitor.page.get_by_label("Link to share").first.input_value()
@@ -32,6 +40,9 @@ def test_each_link_is_listed_with_what_it_shows_and_is_deleted_whatever_happened
     listed = visitor.page.locator("#links li")
     expect(listed).to_contain_text(["balls: shows the result alone", "balls: shows the result, the original"])
 
+    expect(listed.locator("time")).to_contain_text([str(date.today().year)] * 2)
+    wait_for(lambda: listed.locator("img").evaluate_all("all => all.every((each) => each.naturalWidth)"))
+
     def original(link):
         return httpx.get(link.replace("?share=", "shared/") + "/original.jpg").status_code
 
@@ -46,13 +57,19 @@ def test_each_link_is_listed_with_what_it_shows_and_is_deleted_whatever_happened
     expect(listed).to_have_count(1)
 
 
-def test_a_link_opens_on_the_result_and_has_a_preview_for_chat_apps(visitor, ball_files):
+def test_a_link_leads_with_the_slider_shows_the_breakdown_and_has_a_preview(visitor, ball_files):
     visitor.upload(*ball_files)
     visitor.erase()
     result, link = visitor.result(), make_link(visitor, "Link with the original too")
-    private = visitor.button("Copy a private link that deletes it").get_attribute("data-copy")
+    private = visitor.button("Copy a link that deletes it").get_attribute("data-copy")
     visitor.page.goto(link)
-    expect(visitor.page.locator("#shared")).to_be_in_viewport(ratio=1)
+    for selector in ("#shared", "[type=range]"):
+        expect(visitor.page.locator(selector)).to_be_in_viewport(ratio=1)
+    visitor.page.get_by_label("Before and after").fill("25")
+    expect(visitor.page.locator("#original")).to_have_css("clip-path", "inset(0px 75% 0px 0px)")
+    expect(visitor.page.locator("#breakdown .label")).to_have_text(["ball", "ball"])
+    visitor.sees("The background that filled the gap: green grass, blue sky.")
+    wait_for(lambda: visitor.page.locator("#breakdown img").evaluate("image => image.naturalWidth"))
     preview = httpx.get(visitor.page.locator("[property='og:image']").get_attribute("content"))
     assert preview.headers["content-type"] == "image/jpeg"
     with visitor.page.expect_download() as download:
@@ -67,6 +84,22 @@ def test_a_link_opens_on_the_result_and_has_a_preview_for_chat_apps(visitor, bal
     visitor.sees("The link was deleted.")
     visitor.page.goto(link)
     visitor.sees("This link is unknown, has expired or was deleted")
+    visitor.page.goto(link.partition("?")[0])
+    visitor.settle()
+    expect(visitor.page.locator("#links")).to_be_hidden()
+
+
+def test_a_link_shows_what_is_see_through_as_see_through(new_tab, scene):
+    alpha = np.full(scene.mask.shape, 255, np.uint8)
+    alpha[:10] = 0
+    (tab := new_tab()).send("photo", drawn.encoded(np.dstack([scene.photo.rgb, alpha])))
+    tab.send("mask", drawn.encoded(scene.mask))
+    tab.erase(method="draft")
+    page = tab.http.get("/", params={"share": (share_id := tab.share(everything=True)["id"])}).text
+    for name in ("erased", "original"):
+        assert f'src="shared/{share_id}/{name}.png"' in page
+        assert not drawn.decoded(tab.http.get(f"/shared/{share_id}/{name}.png").content)[:10, :, 3].any()
+    assert drawn.decoded(tab.http.get(f"/shared/{share_id}/erased.jpg").content)[:4].min() > 240
 
 
 def test_a_duplicated_tab_has_its_own_work(visit, space, ball_files, tmp_path):
@@ -139,7 +172,7 @@ def test_whatever_befalls_a_share_there_is_one_link_and_its_maker_can_delete_it(
     visitor, before = visit(space.address), set((space.folder / "shares").glob("*"))
     visitor.upload(*ball_files)
     visitor.erase()
-    visitor.expand("Share")
+    open_sharing(visitor)
     original = visitor.page.locator("#to-share figure", has_text="The original").locator("img")
     assert f"photo/{visitor.view()['photo']['original']}" in original.get_attribute("src")
     expect(original).to_be_visible()
@@ -160,7 +193,7 @@ def test_a_share_folder_that_cannot_be_written_is_not_named(visit, space, ball_f
     aside = shares.rename(shares.with_name("aside"))
     shares.touch()
     try:
-        visitor.expand("Share")
+        open_sharing(visitor)
         visitor.press("Link to the result alone")
         expect(visitor.page.locator("#message")).to_have_text(
             "This server cannot store links just now; download the result."

@@ -132,7 +132,7 @@ def test_in_a_browser_a_stale_token_is_renewed_progress_shows_and_finish_now_is_
     )
     app.scheduler.expired = {token(0)}
     visitor.upload(*example_files("stairs"))
-    visitor.page.get_by_role("button", name="See the breakdown first").click()
+    visitor.show("breakdown")
     visitor.page.get_by_label("Add background tags").fill("grass")
     visitor.press("Add")
     visitor.set("steps", 500)
@@ -149,9 +149,10 @@ def test_in_a_browser_a_stale_token_is_renewed_progress_shows_and_finish_now_is_
     wait_for(lambda: visitor.page.wait_for_timeout(50) or len(previews) > drafts)
     visitor.press("Finish now")
     visitor.sees("as you asked")
-    visitor.sees("Shown: the draft.")
+    visitor.sees("The draft won")
     assert [call["token"] for call in app.scheduler.queries("/schedule")] == [token(0), token(1)]
 
     visitor.press("Try again")
     visitor.press("Finish now")
+    visitor.expand("What ran")
     visitor.sees("with a saved adapter that was adapted for")

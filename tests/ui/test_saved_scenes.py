@@ -69,6 +69,18 @@ def test_it_gives_the_same_picture_in_the_page_and_in_the_library(
     assert np.array_equal(runner.eraser.erase(load_scene(path)).pixels, shown)
 
 
+def test_what_was_unmarked_stays_so_in_a_saved_scene(runner, new_tab, scene, tmp_path):
+    (tab := new_tab(scene)).act("unmark", radius=0.04, points=[[0.2, 0.37], [0.4, 0.37]])
+    tab.erase(method="draft")
+    (path := tmp_path / "scene.json").write_bytes(tab.download("scene").content)
+    assert np.array_equal(runner.eraser.erase(load_scene(path)).pixels, picture(tab))
+    (other := new_tab()).send("scene", path.read_bytes())
+    other.act("brush", radius=0.02, points=[[0.3, 0.6]])
+    other.erase()
+    for each in (tab, other):
+        assert np.array_equal(picture(each)[44:52, 26:50], scene.photo.rgb[44:52, 26:50])
+
+
 def test_a_cancelled_try_leaves_the_seed_alone(tab):
     tab.erase(seed=3)
     cancel_another_try(tab)

@@ -12,6 +12,7 @@ import pytest
 
 from eraselora.analyse.locators.base import Found
 from eraselora.formats.scene_file import encode_scene
+from eraselora.imaging.shapes import share
 from eraselora.ui.running import queue
 from harness import drawn
 from harness.servers import wait_for
@@ -21,6 +22,7 @@ DRAFT = {"method": "draft"}
 
 def random_action(rng):
     stroke = {
+        "amends": rng.random() < 0.3,
         "radius": rng.choice([0.01, 0.1]),
         "points": [[rng.random(), 0.75 * rng.random()] for _ in range(rng.choice([1, 1, 3]))],
     }
@@ -33,7 +35,8 @@ def random_action(rng):
     return rng.choice([
         *((do, stroke) for do in ("brush", "unmark", "select", "restore", "non-target", "shadow")),
         *((do, {}) for do in ("undo", "undo", "redo", "clear", "look", "look", "cancel", "finish")),
-        *((do, settings) for do in ("erase", "erase", "erase", "again", "settings")),
+        *((do, {}) for do in ("invert", "train", "without exclusion")),
+        *((do, settings) for do in ("erase", "erase", "erase", "again", "settings", "redo part")),
         *((do, tag) for do in ("switch", "release", "erase too", "background", "accept shadow")),
         ("variant", {"number": rng.randrange(3)}), ("name", {"name": rng.choice(["balls", "cat"])}),
     ])  # fmt: skip
@@ -259,13 +262,24 @@ def test_corrections_outlast_an_erase_but_its_shadow_does_not(new_tab, scene, th
     assert "shadow" not in card["additions"]
 
 
+def test_the_breakdown_is_on_the_stage_while_the_draft_is_made(new_tab, scene, runner, monkeypatch):
+    draft, may_draft = runner.draft, threading.Event()
+    monkeypatch.setattr(runner, "draft", lambda *arguments: may_draft.wait(30) and draft(*arguments))
+    (tab := new_tab(scene)).act("erase", settings=DRAFT)
+    wait_for(lambda: tab.view()["job"]["shows"] == "breakdown")
+    layer = drawn.decoded(tab.get(f"breakdown/{tab.shown['breakdown']['key']}").content)
+    may_draft.set()
+    assert share(scene.mask | scene.instances[0].mask, layer[..., 3] > 0) == 1
+    assert tab.settled()["result"]
+
+
 def test_a_copied_fill_is_shown_before_the_surfaces_are_named(new_tab, scene, runner, monkeypatch):
     reasoner, may_answer = runner.cpu.eraser.analyst.reasoner, threading.Event()
     monkeypatch.setattr(reasoner, "name_surfaces", lambda *_: may_answer.wait(30) and ["moss"])
     (tab := new_tab(scene)).act("erase", settings=DRAFT)
     while (view := tab.view())["job"]:
         time.sleep(0.02)
-    assert (bool(view["result"]), view["breakdown"], view["pending"]) == (True, None, True)
+    assert (bool(view["result"]), view["breakdown"]["background"], view["naming"]) == (True, [], True)
     assert tab.download().status_code == 200
     may_answer.set()
     assert [each["tag"] for each in tab.settled()["breakdown"]["background"]] == ["moss"]

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+import cv2
+import numpy as np
 from PIL import Image
 
 from eraselora.fill.engines import ENGINES
-from eraselora.imaging.overlays import COLOURS, breakdown, covered, tints
+from eraselora.imaging.interpolate import blur
+from eraselora.imaging.overlays import breakdown, covered, tints
 from eraselora.imaging.resize import proxy, resize_labels
 from eraselora.imaging.shapes import Box
 from eraselora.research.evaluation.fidelity import psnr
@@ -14,13 +17,15 @@ from eraselora.research.evaluation.metrics import METRICS
 from eraselora.research.miniature.cases import DrawnCase
 from eraselora.result import Result
 from eraselora.values.scene import Labels, Mask, Pixels, Region, Scene
-from eraselora.values.sizes import size_of
+from eraselora.values.sizes import resize_mask, size_of
 
 DRAFTS = "draft-no-bfe", "draft"
 RIVALS = "attentive-eraser", "attentive-eraser+bfe", "design-edit", "design-edit+bfe"
 # A smaller lead is a tie. They are about the half widths of the intervals that 48 pictures give.
 LEAST_LEAD = {"bg_sim": 0.02, "psnr": 1.0}
 SIDE, LEAST_CLOSE_UP, CONTEXT = 640, 320, 2.6  # pixels; a close-up's side over its target's
+SPOT = 16  # pixels over which a difference is averaged
+STRIPES, STRIPE_COLOUR = 36, "#ff5a1fb0"
 ZOOM = 6  # of a drawing's breakdown, so that its outlines are thin
 Likeness = Callable[[Pixels, Pixels, Labels], dict[str, float]]
 
@@ -39,6 +44,10 @@ class Comparison:
     metric: str  # that decides
     models: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    spot: tuple[float, float] = (
+        0.5,
+        0.5,
+    )  # where the first fill and the last differ most, in shares of a panel
 
     @property
     def outcome(self) -> str:
@@ -55,7 +64,9 @@ def on_a_photo(scene: Scene, results: Mapping[str, Result], similarity: Likeness
     """`results` are by method, with ours last."""
     from eraselora.research.evaluation.similarity import background_preservation
 
-    photo, box = proxy(scene.photo.rgb, SIDE), close_up(scene.mask)
+    first, *_, last = (proxy(each.pixels, SIDE) for each in results.values())
+    photo, (x, y) = proxy(scene.photo.rgb, SIDE), _most_different(first, last, scene.mask)
+    box = Box(x, y, x, y).squared(max(close_up(scene.mask).size), size_of(scene.mask))
     labels = resize_labels(scene.labels, size_of(photo))
     panels = [Panel("To erase", marked(scene.photo.rgb, scene.mask, box, SIDE))]
     for method, result in results.items():
@@ -65,7 +76,8 @@ def on_a_photo(scene: Scene, results: Mapping[str, Result], similarity: Likeness
         }
         picture = Image.fromarray(proxy(result.pixels[box.slices], SIDE))
         panels.append(Panel(ENGINES[method].title, picture, scores))
-    return Comparison(panels, "bg_sim", result.models, result.notes)
+    spot = (x - box.left) / box.size[0], (y - box.top) / box.size[1]
+    return Comparison(panels, "bg_sim", result.models, result.notes, spot)
 
 
 def on_a_drawing(case: DrawnCase, results: Mapping[str, Result]) -> Comparison:
@@ -87,6 +99,17 @@ def close_up(mask: Mask) -> Box:
     return box.squared(side, size_of(mask))
 
 
+def _most_different(first: Pixels, second: Pixels, mask: Mask) -> tuple[int, int]:
+    """In the mask's pixels. If they are the same, it is the mask's middle."""
+    difference = cv2.absdiff(first, second).sum(axis=2) + resize_mask(mask, size_of(first))
+    row, column = divmod(int(blur(difference.astype(np.float32), SPOT).argmax()), first.shape[1])
+    return column * mask.shape[1] // first.shape[1], row * mask.shape[0] // first.shape[0]
+
+
 def marked(photo: Pixels, mask: Mask, box: Box, side: int) -> Image.Image:
+    """With stripes, since a plain tint would pass for the thing's own colour."""
     pixels = proxy(photo[box.slices], side)
-    return covered(pixels, tints(size_of(pixels), [(mask[box.slices], COLOURS["target"] + "60")], width=2))
+    layer = tints(size := size_of(pixels), [(mask[box.slices], "#ffffff20")], width=3)
+    stripes = np.indices(pixels.shape[:2]).sum(axis=0) * STRIPES // max(size) % 2 == 0
+    layer.paste(STRIPE_COLOUR, mask=Image.fromarray(resize_mask(mask[box.slices].copy(), size) & stripes))
+    return covered(pixels, layer)

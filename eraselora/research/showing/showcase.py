@@ -22,7 +22,7 @@ from eraselora.values.settings import DINOV2
 FIRST_DRAWING = 1  # sheep on grass
 THUMBNAIL_SIDE = 240
 PREVIEW_PANEL = 398, 630  # three of them make the 1200 x 630 that chat apps ask for
-CAPTIONS = "Erase this", "Without exclusion", "With exclusion"
+CAPTIONS = "To erase", "Without exclusion", "With exclusion"
 
 
 def make_showcase(eraser: Eraser, folder: Path) -> None:

@@ -16,7 +16,10 @@ from eraselora.ui.running.queue import QueuedJob
 from eraselora.ui.sessions.session import Session
 from eraselora.ui.templates import fragments
 
-SAVED = "A saved example, made on a CPU by the command “eraselora showcase”. No diffusion model ran."
+SAVED = (
+    "Saved by the command “eraselora showcase”, on a CPU with no diffusion model. The photo and its marks "
+    "were chosen to show the effect: a fill that copies seldom grows a whole look-alike."
+)
 # The editor's script keeps the visitor's id.
 WITH_VISITOR = "(_, rival) => [document.getElementById('editor').dataset.visitor, rival]"
 

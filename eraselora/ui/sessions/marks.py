@@ -26,7 +26,7 @@ _FRACTION_BITS = 4
 class Stroke(BaseModel):
     """In units of the photo's longer side, so that it fits any copy of it."""
 
-    radius: float = Field(gt=0, le=1)
+    radius: float = Field(ge=1e-6, le=1)
     points: list[tuple[Coordinate, Coordinate]] = Field(min_length=1, max_length=20_000)
 
     @property

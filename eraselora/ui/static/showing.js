@@ -51,7 +51,7 @@ export class Showing {
             tool: this.#tool,
             toggles: this.#toggles,
             hint: TOOLS[this.#tool]?.hint ?? this.#hint(view),
-            sides: this.#toggles.comparing ? [compared, "With exclusion"] : ["Before", "After"],
+            sides: this.#toggles.comparing ? [compared, "With exclusion"] : ["Before", this.split ? "After" : "After. Slide to see before."],
         };
     }
 

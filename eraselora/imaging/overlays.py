@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from eraselora.imaging.resize import proxy, resize
-from eraselora.imaging.shapes import area, innermost, ring
+from eraselora.imaging.shapes import area, grow, innermost, ring
 from eraselora.values.scene import Mask, Pixels, Scene
 from eraselora.values.sizes import Size, fitted, resize_mask, size_of
 
@@ -25,7 +25,9 @@ COLOURS = {
 # For the background tags, in their order. None is near the target's colour or the non-targets'.
 TAG_COLOURS = ("#F0E442", "#B07CF5", "#5FE0C0", "#FF8FC7", "#FFFFFF", "#9BD13B", "#A9E4FF", "#B08968")
 EDGE = "#ffffffe0"  # so that regions can be told apart without colour too
-LABEL_SIZE = 0.2, 0.09  # about, in shares of a photo on a phone
+STRIPE = "#ff5a1f99"
+LABELLED_KINDS = 3  # of the non-targets, the largest
+LABEL_SIZE = 0.24, 0.09  # about, in shares of a photo on a phone
 
 
 class Label(NamedTuple):
@@ -37,14 +39,35 @@ class Label(NamedTuple):
     y: float
 
 
-def tints(size: Size, regions: Iterable[tuple[Mask, str]], edge: str = EDGE, width: float = 1) -> Image.Image:
+def tints(size: Size, regions: Iterable[tuple[Mask, str]], width: float = 1) -> Image.Image:
     """A see-through layer with each region in its colour, the last on top. The masks may have any size."""
     layer = Image.new("RGBA", size)
     for mask, colour in regions:
         mask = resize_mask(np.ascontiguousarray(mask), size)
-        layer.paste(edge, mask=Image.fromarray(ring(mask, width * max(1, max(size) / 600))))
+        layer.paste(EDGE, mask=Image.fromarray(ring(mask, width * max(1, max(size) / 600))))
         layer.paste(colour, mask=Image.fromarray(mask))
     return layer
+
+
+def striped(size: Size, mask: Mask, between: str, stripes: int) -> Image.Image:
+    """What is to be erased. A plain tint would pass for the thing's own colour, or be lost in warm light."""
+    layer = tints(size, [(mask := resize_mask(np.ascontiguousarray(mask), size), between)], width=2)
+    layer.paste(STRIPE, mask=Image.fromarray(mask & _stripes(size, stripes)))
+    return layer
+
+
+def dashed(mask: Mask, colour: str) -> Image.Image:
+    """A line that keeps clear of the mask's own edge, and cannot be taken for a part of the photo."""
+    layer, unit = Image.new("RGBA", size := size_of(mask)), max(1, max(size) / 220)
+    line, stripes = ring(grow(mask, unit), unit), _stripes(size, 60)
+    layer.paste("#000000c0", mask=Image.fromarray(line))
+    layer.paste(colour, mask=Image.fromarray(line & (stripes ^ stripes[::-1])))
+    return layer
+
+
+def _stripes(size: Size, count: int) -> Mask:
+    across, down = (np.arange(side, dtype=np.int32) for side in size)
+    return np.add.outer(down, across) // max(2, max(size) // count) % 2 == 0
 
 
 def covered(pixels: Pixels, layer: Image.Image) -> Image.Image:
@@ -115,7 +138,7 @@ def breakdown(scene: Scene, zoom: int = 1) -> Image.Image:
 
 
 def labels(scene: Scene) -> list[Label]:
-    """Each tag at its roomiest point. An object's is left out where it would hide another."""
+    """Each tag at its roomiest point. A non-target's is left out where it would hide another."""
 
     def label(tag: str, colour: str, mask: Mask) -> Label:
         x, y, room = innermost(mask)
@@ -126,8 +149,9 @@ def labels(scene: Scene) -> list[Label]:
     colours, target = tag_colours(scene), resize_mask(scene.mask, fitted(size_of(scene.mask)))
     shown = [label(each.tag, colours[each.tag], each.mask) for each in scene.surfaces if each.mask.any()]
     largest = {each.tag: each.mask for each in sorted(scene.excluded, key=lambda each: area(each.mask))}
-    objects = [label(tag, COLOURS["target"], target) for tag in scene.target[:1]]
-    for new in objects + [label(tag, COLOURS["non-target"], mask) for tag, mask in largest.items()]:
+    others = sorted(largest, key=lambda tag: -area(largest[tag]))[:LABELLED_KINDS]
+    shown += [label(tag, COLOURS["target"], target) for tag in scene.target[:1]]
+    for new in (label(tag, COLOURS["non-target"], largest[tag]) for tag in others):
         if all(abs(new.x - old.x) > LABEL_SIZE[0] or abs(new.y - old.y) > LABEL_SIZE[1] for old in shown):
             shown.append(new)
     return shown

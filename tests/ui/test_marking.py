@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from eraselora.imaging.shapes import Box, overlap, share
+from eraselora.imaging.shapes import Box, overlap, share, solid
 from harness import drawn
 
 pytestmark = pytest.mark.browser
@@ -49,7 +49,10 @@ def test_a_tap_selects_and_a_drag_paints(visitor, saved):
 def test_bystanders_are_outlined_at_upload_and_go_in_two_taps(visitor, saved):
     visitor.upload(*saved(street=street()))
     expect(visitor.canvas).to_have_attribute("data-shows", "photo,suggested")
-    assert visitor.shown_at(*middle(SUBJECT)) != visitor.shown_at(*middle(BYSTANDERS[0]))
+    outline = (
+        drawn.decoded(visitor.fetch(f"suggested/{visitor.view()['offers']['where']}").content)[..., 3] > 0
+    )
+    assert [share(each, solid(outline)) for each in (SUBJECT, *BYSTANDERS)] == [0, 1, 1, 1]
     for name in ("Remove 3 bystanders", "Erase"):
         expect(visitor.button(name)).to_be_in_viewport(ratio=1)
         visitor.press(name)

@@ -177,7 +177,7 @@ def test_a_doubtful_part_is_outlined_and_redone_and_one_press_shows_it_without_e
     )
     expect(visitor.canvas).to_have_attribute("data-shows", "photo,doubtful")
     outline = drawn.decoded(visitor.fetch(f"doubtful/{visitor.view()['photo']['key']}").content)[..., 3] > 0
-    assert share(outline, grow(ball, 12) & ~ball) == 1
+    assert share(outline, grow(ball, 18) & ~ball) == 1
     first = visitor.result()
 
     visitor.press("Without exclusion")
@@ -223,7 +223,7 @@ def test_corrections_cost_no_gpu_show_on_the_card_and_outlast_a_saved_scene(visi
     Image.fromarray(drawn.up_to_the_sky(np.asarray(Image.open(ball_files[1])))).save(ball_files[1])
     visitor.upload(photo, ball_files[1])
     visitor.show("breakdown")
-    expect(tags.locator(".background .chip small")).to_have_text(["by light"] * 2)
+    expect(tags.locator(".background .row small")).to_have_text(["by light"])
     visitor.press("sky")
     expect(visitor.button("sky")).to_have_attribute("aria-pressed", "false")
     visitor.press("lawn")

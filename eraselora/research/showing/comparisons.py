@@ -9,7 +9,7 @@ from PIL import Image
 
 from eraselora.fill.engines import ENGINES
 from eraselora.imaging.interpolate import blur
-from eraselora.imaging.overlays import breakdown, covered, tints
+from eraselora.imaging.overlays import breakdown, covered, striped
 from eraselora.imaging.resize import proxy, resize_labels
 from eraselora.imaging.shapes import Box
 from eraselora.research.evaluation.fidelity import psnr
@@ -25,7 +25,6 @@ RIVALS = "attentive-eraser", "attentive-eraser+bfe", "design-edit", "design-edit
 LEAST_LEAD = {"bg_sim": 0.02, "psnr": 1.0}
 SIDE, LEAST_CLOSE_UP, CONTEXT = 640, 320, 2.6  # pixels; a close-up's side over its target's
 SPOT = 16  # pixels over which a difference is averaged
-STRIPES, STRIPE_COLOUR = 36, "#ff5a1fb0"
 ZOOM = 6  # of a drawing's breakdown, so that its outlines are thin
 Likeness = Callable[[Pixels, Pixels, Labels], dict[str, float]]
 
@@ -107,9 +106,5 @@ def _most_different(first: Pixels, second: Pixels, mask: Mask) -> tuple[int, int
 
 
 def marked(photo: Pixels, mask: Mask, box: Box, side: int) -> Image.Image:
-    """With stripes, since a plain tint would pass for the thing's own colour."""
     pixels = proxy(photo[box.slices], side)
-    layer = tints(size := size_of(pixels), [(mask[box.slices], "#ffffff20")], width=3)
-    stripes = np.indices(pixels.shape[:2]).sum(axis=0) * STRIPES // max(size) % 2 == 0
-    layer.paste(STRIPE_COLOUR, mask=Image.fromarray(resize_mask(mask[box.slices].copy(), size) & stripes))
-    return covered(pixels, layer)
+    return covered(pixels, striped(size_of(pixels), mask[box.slices], "#ffffff20", 36))

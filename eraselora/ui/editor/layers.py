@@ -16,11 +16,11 @@ from eraselora.ui.sessions.marks import Marks
 from eraselora.ui.sessions.session import Session
 from eraselora.ui.sessions.steps import Step
 from eraselora.values.scene import Mask
-from eraselora.values.sizes import fitted, size_of
+from eraselora.values.sizes import fitted, resize_mask, size_of
 
 SIDE = 2048
 THUMBNAIL_SIDE = 192
-DOUBT, CLEAR = "#FFC233", "#00000000"
+DOUBT, BETWEEN_STRIPES = "#ffc233", "#ffb38099"
 Encoded = tuple[bytes, str]  # with its media type
 
 
@@ -30,7 +30,7 @@ def render(session: Session, layer: str, key: str, part: Box | None) -> Encoded 
     if layer == "preview":
         return (monitor.preview[1], "image/jpeg") if monitor.preview else None
     if layer == "suggested":
-        return _suggested(suggested.get()) if suggested else None
+        return _outline(suggested.get(), "white") if suggested else None
     history = [*session.past, *session.future][::-1]
     shown = (each for step in history for each in (step, step.subject, step.unexcluded))
     for step in filter(None, (monitor.analysed, *shown)):
@@ -47,7 +47,7 @@ def _of_step(step: Step, layer: str, key: str, box: Box) -> Encoded | None:
     if layer == "marks" and step.marks and step.marks.key == key:
         return _marks(step.marks.get(), box)
     if layer == "doubtful" and step.erased and step.picture.key == key:
-        return _encoded(overlays.tints(fitted(box.size), [(step.doubtful(), CLEAR)], DOUBT, 2), "PNG")
+        return _outline(step.doubtful(), DOUBT)
     for patch in step.erased.variants if layer == "variant" and step.erased else ():
         if patch.key == key and (erased := step.erased):
             around = (filled := patch.get().box).squared(max(filled.size) * 5 // 4, step.picture.size)
@@ -67,13 +67,15 @@ def _photo(result: Result, box: Box, side: int) -> Encoded:
 
 
 def _marks(marks: Marks, box: Box) -> Encoded:
-    groups = {"target": marks.mask, "completion": marks.belongings}
-    regions = [(mask[box.slices], f"{COLOURS[name]}99") for name, mask in groups.items() if mask is not None]
-    return _encoded(overlays.tints(fitted(box.size, SIDE), regions), "PNG")
+    layer = overlays.striped(fitted(box.size, SIDE), marks.mask[box.slices], BETWEEN_STRIPES, 90)
+    if (belongings := marks.belongings) is not None:
+        where = resize_mask(belongings[box.slices].copy(), layer.size)
+        layer.paste(f"{COLOURS['completion']}99", mask=Image.fromarray(where))
+    return _encoded(layer, "PNG")
 
 
-def _suggested(mask: Mask) -> Encoded:
-    return _encoded(overlays.tints(size_of(mask), [(mask, "#ffffff30")], width=1.5), "PNG")
+def _outline(mask: Mask, colour: str) -> Encoded:
+    return _encoded(overlays.dashed(resize_mask(mask, fitted(size_of(mask))), colour), "PNG")
 
 
 def _breakdown(scene: Scene, shadows: bool, complete: bool, exclusion: bool) -> Encoded:

@@ -47,11 +47,14 @@ def view_of(session: Session, eraser: Eraser, queue: JobQueue) -> dict[str, Any]
 
 
 def _offers(session: Session) -> dict[str, Any] | None:
-    """None while the models are still looking. A suggestion that was taken up is not made again."""
+    """None while the models are still looking."""
     (picture, offers, where), step = session.offers, session.step
     if picture != step.picture.key:
         return None
-    suggestions = {name: title for name, title in offers.suggestions.items() if name not in step.named}
+    suggestions = [
+        {"name": name, "title": title, "taken": name in step.named}
+        for name, title in offers.suggestions.items()
+    ]
     return {"objects": offers.objects, "suggestions": suggestions, "where": where and where.key}
 
 

@@ -162,7 +162,7 @@ class Step:
     def with_scene(self, scene: Scene, analysis: Analysis, *corrections: Correction) -> Self:
         """With that breakdown, and with the corrections that have just been made to it."""
         store, bare = self.picture.storage.store, replace(scene, photo=Photo(scene.photo.rgb[:0]))
-        breakdown = Breakdown(store(bare), analysis, _card(scene))
+        breakdown = Breakdown(store(bare), analysis, _card(scene) | {"target": scene.target or self.named})
         return replace(self, breakdown=breakdown, corrections=(*self.corrections, *map(store, corrections)))
 
     def with_variant(self, number: int) -> Self:
@@ -173,7 +173,7 @@ class Step:
 
 def _card(scene: Scene) -> dict[str, Any]:
     located, off = [each.tag for each in scene.surfaces], {each.tag for each in scene.switched_off}
-    return {name: getattr(scene, name) for name in ("target", "dropped", "notes", "models", "transcript")} | {
+    return {name: getattr(scene, name) for name in ("dropped", "notes", "models", "transcript")} | {
         "non_targets": Counter(each.tag for each in scene.excluded).most_common(),
         "background": [
             {"tag": tag, "colour": colour, "on": tag not in off, "located": tag in located}

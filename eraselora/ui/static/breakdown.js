@@ -7,7 +7,7 @@ const ADDITIONS = {
     completion: ["Parts that the marks missed", "erased too"],
     "doubtful shadow": ["Perhaps its shadow", "left as it is"],
 };
-const EXCLUDED = "kept out of the fill, but for one that plainly passes behind the target";
+const EXCLUDED = "not copied from, unless the detector sees one go on behind the target";
 
 export function labels(card) {
     return card?.labels.map(({ text, colour, x, y }) => make("span", { className: "label", style: `--x: ${x}; --y: ${y}; --colour: ${colour}` }, text));
@@ -15,26 +15,31 @@ export function labels(card) {
 
 export function tags(card, { colours, has_backbone }) {
     if (!card) return null;
-    const credit = (tag) => Object.hasOwn(card.named_by, tag) && make("small", { ariaHidden: true }, `by ${card.named_by[tag]}`);
-    const chip = (tag) => make("span", { className: "chip" }, tag, credit(tag));
-    const group = (name, [title, meaning], chips) =>
-        make("div", { className: `group ${name}`, style: `--colour: ${colours[name] ?? "grey"}` },
-            make("h3", {}, title, make("small", {}, `: ${meaning}`)), make("div", { className: "row" }, ...chips));
-    const menu = ([text, count]) =>
+    const chip = (tag) => make("span", { className: "chip" }, tag);
+    /** `chips` are [tag, element], and stand with the model that gave their tags. */
+    const group = (name, [title, meaning], chips) => {
+        const modelOf = ([tag]) => Object.hasOwn(card.named_by, tag) && card.named_by[tag];
+        const row = (model) =>
+            make("div", { className: "row" }, chips.filter((each) => modelOf(each) === model).map(([, element]) => element), model && make("small", {}, `by ${model}`));
+        return make("div", { className: `group ${name}`, style: `--colour: ${colours[name] ?? "grey"}` },
+            make("h3", {}, title, make("small", {}, `: ${meaning}`)), [...new Set(chips.map(modelOf))].map(row));
+    };
+    const menu = (text, count) =>
         make("details", { name: "non-target" },
-            make("summary", { className: "chip" }, count > 1 ? `${text} × ${count}` : text, credit(text)),
+            make("summary", { className: "chip" }, count > 1 ? `${text} × ${count}` : text),
             button({ do: "release", text }, "Use it as background"), button({ do: "erase too", text }, "Erase it too"));
     const surface = ({ tag, colour, on, located }) => {
-        const element = located || has_backbone ? button({ do: "switch", text: tag }, [tag, credit(tag)], { className: "chip", pressed: on }) : chip(tag);
-        return Object.assign(element, { style: `--colour: ${colour}` });
+        const element = located || has_backbone ? button({ do: "switch", text: tag }, tag, { className: "chip", pressed: on }) : chip(tag);
+        return [tag, Object.assign(element, { style: `--colour: ${colour}` })];
     };
-    const others = card.non_targets.map((each) => (card.exclusion ? menu(each) : chip(each[0])));
+    const plain = (names) => names.map((tag) => [tag, chip(tag)]);
+    const others = card.non_targets.map(([tag, count]) => [tag, card.exclusion ? menu(tag, count) : chip(tag)]);
     return [
-        group("target", ["Target", "erased"], card.target.length ? card.target.map(chip) : [chip("no name")]),
-        group("non-target", ["Non-targets", !others.length ? "none" : card.exclusion ? EXCLUDED : "may be copied from, as exclusion is off"], others),
+        group("target", ["Target", card.target.length ? "erased" : "erased; no model is sure what it is"], plain(card.target)),
         group("background", ["Background", "fills the gap, unless you switch it off"], card.background.map(surface)),
+        group("non-target", ["Non-targets", !others.length ? "none" : card.exclusion ? EXCLUDED : "may be copied from, as exclusion is off"], others),
         ...card.additions.map((name) => group(name, [make("span", { className: "swatch" }, ADDITIONS[name][0]), ADDITIONS[name][1]], [])),
-        card.dropped.length && group("dropped", ["Dropped", "named, but not found"], card.dropped.map(chip)),
+        card.dropped.length && group("dropped", ["Dropped", "named, but not found"], plain(card.dropped)),
     ];
 }
 
@@ -49,5 +54,5 @@ export function leftovers(card, erases) {
 export function transcript(card) {
     if (!card?.transcript.length) return make("p", { className: "small" }, "Nothing: the detector had a name for everything.");
     const turns = card.transcript.flatMap(([asked, replied]) => [make("p", { className: "asked" }, asked), make("p", { className: "replied" }, replied)]);
-    return [make("p", { className: "small" }, `To ${card.models.reasoner}, each time with a part of the photo or all of it.`), ...turns];
+    return [make("p", { className: "small" }, `To ${card.models.reasoner}, each time with a part of the photo or all of it. A percentage is how sure it was.`), ...turns];
 }

@@ -106,8 +106,9 @@ export class Panels {
     }
 }
 
-function suggestions(titles = {}) {
-    return Object.entries(titles).map(([name, title]) => button({ do: "name", name }, title, { className: "suggestion" }));
+/** One that was taken up keeps its place, or a second tap would land on another name. */
+function suggestions(all = []) {
+    return all.map(({ name, title, taken }) => button({ do: "name", name }, title, { className: "suggestion", disabled: taken }));
 }
 
 function offers(found) {

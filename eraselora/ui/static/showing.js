@@ -67,7 +67,7 @@ export class Showing {
         const layers = {
             photo: [under, subject.marks && `marks/${subject.marks}`, suggested],
             breakdown: [under, breakdown && `breakdown/${breakdown.key}`],
-            result: job ? [under] : [`photo/${photo.key}`, !marks && result?.verdict.doubtful.length && `doubtful/${photo.key}`],
+            result: job ? [under] : [`photo/${photo.key}`, !marks && !this.#toggles.sharing && !this.#toggles.comparing && result?.verdict.doubtful.length && `doubtful/${photo.key}`],
         }[job?.shows ?? this.#what];
         const left = (this.#toggles.comparing && result?.unexcluded?.key) || photo.original;
         return { layers: layers.filter(Boolean), left: !job && this.#what === "result" && `photo/${left}` };

@@ -203,16 +203,18 @@ class Eraser:
         scene.sources = source_files(image, mask)
         return scene
 
-    def analyse_marked(self, photo: Photo, mask: Mask, earlier: Scene | None = None) -> Scene:
-        """`analyse` for a photo and a mask that have been read and checked already.
+    def analyse_marked(self, photo: Photo, mask: Mask) -> Scene:
+        """`analyse` for a photo and a mask that have been read and checked already."""
+        return self.with_surfaces(self.separate(photo, mask))
+
+    def separate(
+        self, photo: Photo, mask: Mask, earlier: Scene | None = None, *, loops: bool = True
+    ) -> Scene:
+        """The first part of `analyse_marked`: the three labels, perhaps without background tags.
 
         `earlier` is what smaller models made of them. It stands wherever these models fail.
         """
-        return self.with_surfaces(self.separate(photo, mask, earlier))
-
-    def separate(self, photo: Photo, mask: Mask, earlier: Scene | None = None) -> Scene:
-        """The first part of `analyse_marked`: the three labels, perhaps without background tags."""
-        meant = self.without_loops(photo.rgb, mask)
+        meant = self.without_loops(photo.rgb, mask) if loops else mask
         with self._analysing():
             scene = self.analyst.separate(photo, meant, earlier)
         if meant is not mask:

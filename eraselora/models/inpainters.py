@@ -34,7 +34,7 @@ class Published:
             path = fetch_file(self.repository, self.file, self.revision)
         except Exception as error:  # the Hub's own errors, and those of whichever HTTP client it uses
             raise EraseError(
-                f"{self.title} could not be downloaded from {self.repository}; check the connection.",
+                f"{self.title} could not be downloaded from {self.repository}; try again later.",
                 "give --inpainter an .onnx file or none",
             ) from error
         with path.open("rb") as file:

@@ -54,7 +54,7 @@ def test_a_tap_an_erase_the_slider_the_breakdown_and_a_link(firefox, space, ball
     assert "ball" in find("#labels").text
     for selector in ("[data-show=result]", "#share", "[data-share=everything]"):
         find(selector).click()
-    firefox.navigate(find("#links input").get_property("value"))
+    firefox.navigate(find("#new-links input").get_property("value"))
     shared = drawn.decoded(httpx.get(find("#shared").get_property("src")).content)
     assert drawn.is_red(shared)[BALLS.mask].mean() < 0.1
     assert find("#original").rect == find("#shared").rect

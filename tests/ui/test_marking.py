@@ -64,7 +64,7 @@ def test_bystanders_are_outlined_at_upload_and_go_in_two_taps(visitor, saved):
 def test_a_tap_takes_off_that_thing_even_on_its_tie_or_after_a_rub(visitor, saved):
     visitor.upload(*saved(street=street()))
     visitor.press("person")
-    visitor.sees("With the tie. Tap a marked thing to spare it.")
+    visitor.sees("Also marked: tie. Tap a marked thing to spare it.")
     visitor.drag((413 / 480, 165 / 360))
     assert marked(visitor) == [True, True, True, False]
     visitor.press("Rub out")

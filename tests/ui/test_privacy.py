@@ -35,9 +35,11 @@ def test_each_link_is_listed_with_what_it_shows_and_is_deleted_whatever_happened
         make_link(visitor, name) for name in ("Link with the original too", "Link to the result alone")
     )
     visitor.erase("Try again")
+    open_sharing(visitor)
+    expect(visitor.find("#sharing li")).to_have_count(0)  # they show another picture
     visitor.upload(ball_files[0])
     visitor.page.reload()
-    listed = visitor.page.locator("#links li")
+    listed = visitor.page.locator(".links li")
     expect(listed).to_contain_text(["balls: shows the result alone", "balls: shows the result, the original"])
 
     expect(listed.locator("time")).to_contain_text([str(date.today().year)] * 2)
@@ -125,7 +127,7 @@ def test_a_duplicated_tab_has_its_own_work(visit, space, ball_files, tmp_path):
 
 def double_click(visitor, button):
     button.dblclick()
-    expect(visitor.page.locator("#links li")).to_be_visible()
+    expect(visitor.page.locator(".links li")).to_be_visible()
     button.click()
 
 
@@ -177,7 +179,7 @@ def test_whatever_befalls_a_share_there_is_one_link_and_its_maker_can_delete_it(
     assert f"photo/{visitor.view()['photo']['original']}" in original.get_attribute("src")
     expect(original).to_be_visible()
     mishap(visitor, visitor.button("Link with the original too"))
-    expect(visitor.page.locator("#links li")).to_have_count(1)
+    expect(visitor.page.locator(".links li")).to_have_count(1)
     visitor.settle()
     assert len(set((space.folder / "shares").glob("*")) - before) == 1
     visitor.press("Delete")

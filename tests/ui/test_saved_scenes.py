@@ -91,6 +91,7 @@ def test_a_cancelled_try_leaves_the_seed_alone(tab):
 def test_the_chosen_fill_counts_only_until_something_else_is_asked_for(runner, tab, tmp_path):
     tab.erase()
     choose_another_fill(tab)
+    assert tab.shown["result"]["models"]["chosen instead"].startswith("sample 3")
     (path := tmp_path / "scene.json").write_bytes(tab.download("scene").content)
     scene, erase = load_scene(path), runner.eraser.erase
     assert erase(scene).notes[0] == "This is fill 3, which was chosen when the scene was saved."

@@ -262,6 +262,14 @@ def test_corrections_outlast_an_erase_but_its_shadow_does_not(new_tab, scene, th
     assert "shadow" not in card["additions"]
 
 
+def test_marks_whose_middle_was_rubbed_out_are_not_taken_for_a_loop(new_tab, scene):
+    (tab := new_tab(replace(scene, mask=drawn.disc((96, 128), 38, 60, 22)))).act(
+        "unmark", radius=17 / 128, points=[[38.5 / 128, 60 / 128]]
+    )
+    tab.erase(**DRAFT)
+    assert np.array_equal(drawn.decoded(tab.download().content)[scene.mask], scene.photo.rgb[scene.mask])
+
+
 def test_the_breakdown_is_on_the_stage_while_the_draft_is_made(new_tab, scene, runner, monkeypatch):
     draft, may_draft = runner.draft, threading.Event()
     monkeypatch.setattr(runner, "draft", lambda *arguments: may_draft.wait(30) and draft(*arguments))

@@ -56,6 +56,13 @@ def test_a_full_share_can_be_rerun_and_holds_no_exif(store, new_tab, scene):
     assert np.array_equal(drawn.decoded(other.download().content), share.result.rgb)
 
 
+def test_a_links_settings_end_with_its_photo(new_tab, scene):
+    (tab := new_tab(scene)).erase(method="draft", exclusion=False)
+    own = (other := new_tab(scene)).act("settings", settings={"shadows": False})["settings"]
+    assert not other.act("open", share=tab.share(everything=True)["id"])["settings"]["exclusion"]
+    assert other.send("photo", drawn.encoded(scene.photo.rgb))["settings"] == own
+
+
 def test_after_two_erases_the_original_is_the_photo_that_was_opened(store, new_tab, scene):
     (tab := new_tab(scene)).erase(method="draft")
     tab.act("name", name="ball")

@@ -65,7 +65,9 @@ def on_a_photo(scene: Scene, results: Mapping[str, Result], similarity: Likeness
 
     first, *_, last = (proxy(each.pixels, SIDE) for each in results.values())
     photo, (x, y) = proxy(scene.photo.rgb, SIDE), _most_different(first, last, scene.mask)
-    box = Box(x, y, x, y).squared(max(close_up(scene.mask).size), size_of(scene.mask))
+    box = (around := close_up(scene.mask)).joined(
+        Box(x, y, x, y).squared(min(around.size), size_of(scene.mask))
+    )
     labels = resize_labels(scene.labels, size_of(photo))
     panels = [Panel("To erase", marked(scene.photo.rgb, scene.mask, box, SIDE))]
     for method, result in results.items():

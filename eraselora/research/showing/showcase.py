@@ -41,7 +41,7 @@ def make_showcase(eraser: Eraser, folder: Path) -> None:
     scene, toy = eraser.analyse(*example_files(next(iter(EXAMPLES)))), LiveMiniature()
     results = {method: eraser.erase(scene, method=method) for method in comparisons.DRAFTS}
     real = comparisons.on_a_photo(scene, results, Similarity(DINOV2, CPU))
-    parts = (ImageOps.fit(_image(each), PREVIEW_PANEL) for each in real.panels)
+    parts = (ImageOps.fit(_image(each), PREVIEW_PANEL, centering=real.spot) for each in real.panels)
     _save(captioned(dict(zip(CAPTIONS, parts, strict=True))), folder / "preview.jpg")
 
     results = {method: toy.erase(FIRST_DRAWING, method) for method in comparisons.drawing_methods()}

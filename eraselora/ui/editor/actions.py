@@ -35,7 +35,7 @@ class Open(BaseModel):
         if self.name not in EXAMPLES:
             raise EraseError(f"There is no such example; choose from {', '.join(EXAMPLES)}.")
         photo, mask = ((path.read_bytes(), path.name) for path in example_files(self.name))
-        session.advance(opening.with_mask(opening.photo_step(service, *photo), *mask))
+        session.open(opening.with_mask(opening.photo_step(service, *photo), *mask))
         erasing.start(service, session, session.step, session.settings)
 
 
@@ -123,16 +123,19 @@ class Vary(BaseModel):
     do: Literal["train", "without exclusion"]
 
     def apply(self, service: Service, session: Session) -> None:
-        step = session.step
-        source, settings = step.erasure.source, step.erasure.settings
+        step, erased = session.step, session.step.erasure
+
+        def set_beside(other: Step) -> Step:
+            erased.unexcluded = other
+            return step
+
         if self.do == "train":
-            settings, showing = settings.with_changes(adapt_layout=True), lambda new: new.with_edits_of(step)
+            settings = erased.settings.with_changes(adapt_layout=True)
+            erasing.start(service, session, erased.source, settings, partial(Step.with_edits_of, other=step))
         else:
-            settings, showing = (
-                settings.with_changes(exclusion=False),
-                lambda new: replace(step, unexcluded=new),
+            erasing.start(
+                service, session, erased.source, erased.settings.with_changes(exclusion=False), set_beside
             )
-        erasing.start(service, session, source, settings, showing)
 
 
 class MakeLink(BaseModel):

@@ -42,7 +42,7 @@ def share(service: Service, step: Step, key: str, everything: bool) -> None:
 
 
 def result_of(step: Step) -> Result:
-    return replace(step.picture.load(), models=step.erasure.models)
+    return replace(step.picture.load(), models=step.models)
 
 
 def _before_and_after(result: Result) -> bytes:

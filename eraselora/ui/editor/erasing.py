@@ -20,11 +20,11 @@ from eraselora.ui.sessions.steps import Erasure, Step
 from eraselora.ui.settings import Settings
 
 NOT_IN_TRAINING = {"samples": None, "shadows": None, "complete": None}  # an adapter serves whatever these are
-Showing = Callable[[Step], Step]  # from an erase's own step to the one that the visitor gets
+ShownAs = Callable[[Step], Step]  # from an erase's own step to the one that the visitor gets
 
 
 def start(
-    service: Service, session: Session, source: Step, settings: Settings, shown_as: Showing | None = None
+    service: Service, session: Session, source: Step, settings: Settings, shown_as: ShownAs | None = None
 ) -> None:
     """In place of any erase that the session has under way."""
     job = job_for(service, source, settings, session.trained, shown_as)
@@ -37,7 +37,7 @@ def job_for(
     source: Step,
     settings: Settings,
     trained: Step | None = None,
-    shown_as: Showing | None = None,
+    shown_as: ShownAs | None = None,
 ) -> QueuedJob:
     """`trained` is an earlier result, whose adapter is reused if it suits."""
     check_marks(source)
@@ -97,7 +97,7 @@ def _erase(
     source: Step,
     settings: Settings,
     trained: Step | None,
-    shown_as: Showing,
+    shown_as: ShownAs,
     job: QueuedJob,
 ) -> None:
     runner, task = service.runner, source.load_task()

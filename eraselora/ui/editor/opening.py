@@ -48,14 +48,13 @@ def open_mask(session: Session, content: bytes, name: str) -> None:
 
 def open_scene(service: Service, session: Session, scene: Scene, name: str) -> None:
     picture = Picture.of(scene.photo, _stem(name.replace(SCENE_SUFFIX, ".json")), service.storage)
-    session.advance(_scene_step(service, picture, scene))
-    session.settings = _settings_of(service, session, scene)
+    session.open(_scene_step(service, picture, scene), _settings_of(service, session, scene))
 
 
 def open_share(service: Service, session: Session, share: Share) -> None:
     picture = Picture.of(share.original or share.result, "shared", service.storage)
     if (scene := share.scene) is None:
-        return session.advance(Step(picture))
+        return session.open(Step(picture))
     if (earlier_erases := np.any(scene.photo.rgb != picture.load().pixels, axis=2)).any():
         picture = picture.patched(Patch.of(earlier_erases, scene.photo.rgb, scene.photo.source_type))
     source, settings = _scene_step(service, picture, scene), _settings_of(service, session, scene)
@@ -63,9 +62,8 @@ def open_share(service: Service, session: Session, share: Share) -> None:
     result = Result(share.result.rgb, changed, scene.photo, share.models, [SHARED], verdict=share.verdict)
     result = replace(result, source_type=share.result.source_type)
     shown = result_step(source, replace(source.load_task(), settings=settings), result)
-    session.advance(source)
+    session.open(source, settings)
     session.advance(shown)
-    session.settings = settings
 
 
 def _scene_step(service: Service, picture: Picture, scene: Scene) -> Step:

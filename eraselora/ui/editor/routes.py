@@ -73,7 +73,7 @@ def editor_routes(service: Service) -> APIRouter:
             elif what == "mask":
                 service.files.run(lambda: opening.open_mask(session, read(), name))
             else:
-                session.advance(service.files.run(lambda: opening.photo_step(service, read(), name)))
+                session.open(service.files.run(lambda: opening.photo_step(service, read(), name)))
 
         return await receive(visitor, request, MAX_BYTES * (1 + (what == "scene")), name, apply, once)
 

@@ -32,6 +32,7 @@ def view_of(session: Session, eraser: Eraser, queue: JobQueue) -> dict[str, Any]
         "marks": step.marks and step.marks.key,
         "subject": {"photo": subject.picture.key, "marks": subject.marks and subject.marks.key},
         "belongings": step.belongings,
+        "named": step.named,
         "offers": offers,
         "erase": "Redo this part" if step.mends else "Erase",
         "undo": len(session.past) > 1,
@@ -48,14 +49,8 @@ def view_of(session: Session, eraser: Eraser, queue: JobQueue) -> dict[str, Any]
 
 def _offers(session: Session) -> dict[str, Any] | None:
     """None while the models are still looking."""
-    (picture, offers, where), step = session.offers, session.step
-    if picture != step.picture.key:
-        return None
-    suggestions = [
-        {"name": name, "title": title, "taken": name in step.named}
-        for name, title in offers.suggestions.items()
-    ]
-    return {"objects": offers.objects, "suggestions": suggestions, "where": where and where.key}
+    picture, offers, where = session.offers
+    return asdict(offers) | {"where": where and where.key} if picture == session.step.picture.key else None
 
 
 def _job(job: QueuedJob, ahead: int) -> dict[str, Any]:
@@ -82,11 +77,11 @@ def _result(step: Step, erased: Erasure, eraser: Eraser) -> dict[str, Any]:
         "offers_jpeg": step.picture.format not in SHOWN_EVERYWHERE,
         "offers_lora": bool(eraser.models.layout and not eraser.models.backbone and not recipe.adapt_layout),
         "excludes": bool(recipe.exclusion and excluded),
-        "unexcluded": (other := step.unexcluded)
+        "unexcluded": (other := erased.unexcluded)
         and {"key": other.picture.key, "stand_in": other.erasure.stand_in and not erased.stand_in},
         "verdict": {"headline": shown.headline, **asdict(shown)},
         "notes": erased.notes,
-        "models": erased.models,
+        "models": step.models,
         "charts": erased.charts,
     }
 

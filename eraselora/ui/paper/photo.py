@@ -18,7 +18,7 @@ from eraselora.ui.templates import fragments
 
 SAVED = (
     "Saved by the command “eraselora showcase”, on a CPU with no diffusion model. The photo and its marks "
-    "were chosen to show the effect: a fill that copies seldom grows a whole look-alike."
+    "were the best of about 75 tries at showing the effect: a fill that copies seldom grows a whole look-alike."
 )
 # The editor's script keeps the visitor's id.
 WITH_VISITOR = "(_, rival) => [document.getElementById('editor').dataset.visitor, rival]"
@@ -39,14 +39,16 @@ class OnThePhoto:
             button = gr.Button("Compare on my photo", variant="primary", elem_id="compare")
         inputs, outputs = [gr.Textbox(visible=False), rival], [board, gr.HTML()]
         options = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": 8}
-        button.click(self.run, inputs, outputs, js=WITH_VISITOR, **options)
+        button.click(self.run, inputs, outputs, js=WITH_VISITOR, scroll_to_output=True, **options)
 
     def run(self, visitor: str, rival: str) -> Iterator[tuple[object, str]]:
         """The comparison, and a line on how it is going."""
         session = self.service.sessions.get(visitor)
         try:
             if not (session.past and session.step.subject.marks):
-                raise EraseError('There is nothing to compare yet; mark an object in "Erase".')
+                raise EraseError(
+                    'There is nothing to compare yet; in "Erase", tap an example or mark an object.'
+                )
             job = QueuedJob(partial(self._compare, session, rival), math.prod(session.step.picture.size))
             for _ in self.service.queue.follow(job):
                 yield gr.skip(), job.monitor.status or fragments.status("Waiting for your turn")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from PIL import Image
 
 from eraselora import Adapter, Eraser, Progress, Result, Scene
-from eraselora.analyse.corrections import Correction, corrected
+from eraselora.analyse.corrections import Correction, Spare, corrected
 from eraselora.compose.canvas import Canvas
 from eraselora.fill.adapting.reuse import serves
 from eraselora.fill.draft import sketch
@@ -71,9 +71,11 @@ class Stages:
 
     def analyse(self, task: Task, surfaces: bool = True) -> Scene:
         earlier = None if task.analysis == "none" else task.scene
-        analyse = self.eraser.analyse_marked if surfaces else self.eraser.separate
+        # Marks whose middle was rubbed out look like a loop, and are the opposite.
+        loops = not any(isinstance(each, Spare) for each in task.corrections)
         with self._analysing:
-            scene = analyse(task.scene.photo, task.scene.mask, earlier)
+            scene = self.eraser.separate(task.scene.photo, task.scene.mask, earlier, loops=loops)
+            scene = self.eraser.with_surfaces(scene) if surfaces else scene
         return corrected(scene, task.corrections)
 
     def with_surfaces(self, scene: Scene) -> Scene:

@@ -30,6 +30,7 @@ class Session:
         self.future: list[Step] = []
         self.files: set[Stored[Any]] = set()  # that those steps use
         self.settings = Settings()
+        self._own_settings: Settings | None = None  # while those of a scene or a link stand in for them
         self.job: QueuedJob | None = None  # the erase that began on the current step
         self.trained: Step | None = None  # the last result with an adapter, which the next erase may reuse
         # A picture's key, what is offered in it, and where the suggestions lie.
@@ -76,6 +77,12 @@ class Session:
                 return
             self.past.popleft()
 
+    def open(self, step: Step, settings: Settings | None = None) -> None:
+        """Go on to another photo. Settings that come with it also end with it."""
+        self.advance(step)
+        own = self._own_settings or self.settings
+        self.settings, self._own_settings = settings or own, settings and own
+
     def amend(self, subject: Step) -> None:
         """Go on from a change to the current step's subject."""
         if self.step.subject is not self.step:
@@ -98,6 +105,8 @@ class Session:
         self.job = None
 
     def show(self, result: Step) -> None:
+        if result is self.step:  # the job only added to its erase
+            return self.cancel()
         self.advance(result)
         self.settings = replace(self.settings, seed=result.erasure.settings.seed)
         self.trained = result if result.erasure.adapter else self.trained

@@ -45,6 +45,7 @@ class Erasure:
     losses: list[dict[str, float]] = field(default_factory=list)
     charts: str = ""
     stand_in: bool = False  # it is only the draft, because the GPU call failed
+    unexcluded: "Step | None" = None  # the same erase without exclusion, to compare it with
 
     named: threading.Event = field(default_factory=threading.Event)  # its breakdown is complete
 
@@ -75,7 +76,6 @@ class Step:
     breakdown: Breakdown | None = None  # of these marks
     corrections: tuple[Stored[Correction], ...] = ()  # they are about the photo, and outlast marks and erases
     erased: Erasure | None = None  # the last erase in the picture
-    unexcluded: "Step | None" = None  # that erase without exclusion, to compare it with
 
     @property
     def subject(self) -> "Step":
@@ -97,10 +97,16 @@ class Step:
         """Which of the last erase's fills the picture shows."""
         return [each in self.picture.patches for each in self.erasure.variants].index(True)
 
+    @property
+    def models(self) -> dict[str, str]:
+        """What made the fill that is shown."""
+        erased, variant = self.erasure, self.variant
+        return erased.models | ({"chosen instead": erased.verdicts[variant].origin} if variant else {})
+
     def files(self) -> set[Stored[Any]]:
         erased = [*self.erased.variants, self.erased.adapter] if self.erased else []
         parts = self.picture.file, *self.picture.patches, self.marks, self.breakdown and self.breakdown.scene
-        compared = self.unexcluded.files() if self.unexcluded else ()
+        compared = self.erased.unexcluded.files() if self.erased and self.erased.unexcluded else ()
         return {each for each in (*parts, *erased, *compared) if each}
 
     def doubtful(self) -> Mask:

@@ -7,13 +7,13 @@ const ADDITIONS = {
     completion: ["Parts that the marks missed", "erased too"],
     "doubtful shadow": ["Perhaps its shadow", "left as it is"],
 };
-const EXCLUDED = "not copied from, unless the detector sees one go on behind the target";
+const EXCLUDED = "kept out of the fill, except to mend one that the target hid";
 
 export function labels(card) {
     return card?.labels.map(({ text, colour, x, y }) => make("span", { className: "label", style: `--x: ${x}; --y: ${y}; --colour: ${colour}` }, text));
 }
 
-export function tags(card, { colours, has_backbone }) {
+export function tags(card, isNaming, { colours, has_backbone }) {
     if (!card) return null;
     const chip = (tag) => make("span", { className: "chip" }, tag);
     /** `chips` are [tag, element], and stand with the model that gave their tags. */
@@ -36,7 +36,7 @@ export function tags(card, { colours, has_backbone }) {
     const others = card.non_targets.map(([tag, count]) => [tag, card.exclusion ? menu(tag, count) : chip(tag)]);
     return [
         group("target", ["Target", card.target.length ? "erased" : "erased; no model is sure what it is"], plain(card.target)),
-        group("background", ["Background", "fills the gap, unless you switch it off"], card.background.map(surface)),
+        group("background", ["Background", isNaming ? "being named…" : "fills the gap, unless you switch it off"], card.background.map(surface)),
         group("non-target", ["Non-targets", !others.length ? "none" : card.exclusion ? EXCLUDED : "may be copied from, as exclusion is off"], others),
         ...card.additions.map((name) => group(name, [make("span", { className: "swatch" }, ADDITIONS[name][0]), ADDITIONS[name][1]], [])),
         card.dropped.length && group("dropped", ["Dropped", "named, but not found"], plain(card.dropped)),
@@ -46,7 +46,7 @@ export function tags(card, { colours, has_backbone }) {
 /** What the models found and left, as buttons that take it too. */
 export function leftovers(card, erases) {
     return [
-        card?.additions.includes("doubtful shadow") && button({ do: "accept shadow", erases }, "Remove its shadow too", { className: "suggestion" }),
+        card?.additions.includes("doubtful shadow") && button({ do: "accept shadow", erases }, "It may have a shadow: remove that too", { className: "suggestion" }),
         card?.held.length && button({ do: "erase held", erases }, `Remove the ${card.held.join(" and ")} too`, { className: "suggestion" }),
     ];
 }

@@ -9,6 +9,8 @@ export function make(tag, { data = {}, pressed, ...properties } = {}, ...childre
     return element;
 }
 
+export const isShown = (element) => Boolean(element?.offsetParent);
+
 export const button = (data, content, options = {}) => make("button", { type: "button", data, ...options }, content);
 
 /** For the server's own fragments, in which it has escaped every text. */

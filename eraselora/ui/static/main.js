@@ -1,7 +1,7 @@
 // The editor: each control sends an action, and each answer is a view that the whole page is drawn from.
 
 import { Bubble } from "./bubble.js";
-import { make } from "./elements.js";
+import { isShown, make } from "./elements.js";
 import { fetchFile, save, send } from "./files.js";
 import { Links } from "./links.js";
 import { Panels } from "./panels.js";
@@ -70,7 +70,7 @@ class Editor {
         };
         root.addEventListener("error", ({ target }) => this.fetchAgain(target), true);
 
-        const whenShown = (name, handle) => document.addEventListener(name, (event) => root.offsetParent && handle(event));
+        const whenShown = (name, handle) => document.addEventListener(name, (event) => isShown(root) && handle(event));
         whenShown("dragover", (event) => event.preventDefault());
         whenShown("drop", (event) => this.take(event, event.dataTransfer));
         whenShown("paste", (event) => this.take(event, event.clipboardData));
@@ -137,7 +137,7 @@ class Editor {
     // What the stage shows
 
     async show(what) {
-        if (what === "breakdown" && !this.view.breakdown) await this.during("Finding the objects", () => this.act({ do: "look" }));
+        if (what === "breakdown" && !this.view.breakdown) await this.act({ do: "look" });
         this.showing.choose(what, this.view);
         this.draw();
     }
@@ -149,7 +149,7 @@ class Editor {
     }
 
     toggle(name) {
-        this.showing.toggle(name);
+        this.showing.toggle(name, this.view);
         if (name === "comparing") this.view.result.unexcluded ? this.reveal() : this.act({ do: "without exclusion" }, true);
         this.draw();
     }
@@ -171,8 +171,7 @@ class Editor {
     // Actions
 
     async act(action, reveals = false) {
-        this.say("");
-        const view = await this.server.act(action);
+        const view = await this.during(action.do === "look" ? "Finding the objects" : "One moment", () => this.server.act(action));
         if (reveals && !view.said) this.reveal();
         return view;
     }
@@ -238,12 +237,12 @@ class Editor {
         const { photo } = this.view;
         const [key, said] = await this.during("Making the link", async () => {
             const key = await this.links.keyFor(photo, everything);
-            const { said } = await this.act({ do: "share", key, picture: photo.key, everything });
+            const { said } = await this.server.act({ do: "share", key, picture: photo.key, everything });
             await this.links.check(key);
             return [key, said];
         });
         if (said) return;
-        const copier = this.find(`#links [data-copy$="${key}"]`);
+        const copier = this.find(`.links [data-copy$="${key}"]`);
         if (!copier) return this.say("The server did not say where the link is; press that again.");
         copier.scrollIntoView({ block: "nearest" });
         this.say(this.links.lasting ? "" : NOT_REMEMBERED);
@@ -289,7 +288,7 @@ class Editor {
         this.panels.draw(view, { ...showing.state(view), links: this.links.listed, waiting: server.waiting + tasks.length });
         if (view.photo) this.drawStage(view.job || tasks.some(({ locks }) => locks));
 
-        const anchor = this.anchor?.checkVisibility() ? this.anchor : find(view.photo ? ".stage" : ".proof");
+        const anchor = isShown(this.anchor) ? this.anchor : find(view.photo ? ".stage" : ".proof");
         const { title, done } = (!message && tasks.at(-1)) || {};
         this.message.show(message, anchor);
         this.busy.show(title ? `${title}…${done && done < 1 ? ` ${Math.round(100 * done)}%` : ""}` : "", anchor);
@@ -302,7 +301,7 @@ class Editor {
         const [tool, { layers, left }] = [!isLocked && showing.tool(view), showing.pictures(view)];
         const address = (path) => this.server.address(path);
         this.stage.tool = tool && { ...tool, radius: +find("#brush").value, colour: this.facts.colours[tool.colour] ?? "#ffffff" };
-        this.stage.split = showing.split;
+        this.stage.slide(showing.split);
         this.stage.show(original, size, layers.map(address), left && address(left));
         find("#split").value = 100 * showing.split;
         find(".stage").classList.toggle("at-an-end", showing.split % 1 === 0);

@@ -1,12 +1,12 @@
 // Drawing everything but the canvas from one view.
 
 import * as breakdown from "./breakdown.js";
-import { button, html, make } from "./elements.js";
+import { button, html, isShown, make } from "./elements.js";
 import { hasShareSheet } from "./files.js";
 import { ROOT } from "./server.js";
 
 const note = (text) => make("p", { className: "note" }, text);
-const isUsable = (element) => element.checkVisibility() && !element.disabled;
+const isUsable = (element) => isShown(element) && !element.disabled;
 
 export class Panels {
     #drawn = new Map();
@@ -18,8 +18,11 @@ export class Panels {
     /** `local` is what only the browser knows: what the stage shows, the tool, the open panels and the links. */
     draw(view, local) {
         const focused = this.root.contains(document.activeElement) && document.activeElement;
-        this.#showAndHide(view, local);
-        this.#fillAll(view, local);
+        // The Share panel lists only links to the picture on the stage, so that nobody sends an older one by mistake.
+        const isNew = ({ picture }) => local.toggles.sharing && local.shows === "result" && picture === view.photo?.key;
+        const links = { newLinks: local.links.filter(isNew), links: local.links.filter((each) => !isNew(each)) };
+        this.#showAndHide(view, { ...local, ...links });
+        this.#fillAll(view, { ...local, ...links });
         for (const field of view.photo ? this.#all("#settings [name]") : []) {
             // Only what the server changed is written, so that a field is not reset while someone types in it.
             const value = view.settings[field.name];
@@ -28,13 +31,13 @@ export class Panels {
         if (focused && !isUsable(focused)) this.#heirOf(focused).focus({ preventScroll: true });
     }
 
-    #showAndHide(view, { shows, tool, toggles, links, waiting }) {
+    #showAndHide(view, { shows, tool, hint, toggles, links, waiting }) {
         const { photo, job, result, marks } = view;
         const amending = shows === "photo" && result && !marks;
         const states = {
-            ...{ photo, job, result, marks, amending, breakdown: view.breakdown, naming: view.naming, [`on-${shows}`]: photo },
+            ...{ photo, job, result, marks, amending, hint, breakdown: view.breakdown, [`on-${shows}`]: photo },
             ...{ finished: shows === "result", adapting: job?.adapting, excludes: result?.excludes, lora: result?.offers_lora },
-            ...{ learnt: result?.charts.trim(), links: links.length, sharing: toggles.sharing, "share-sheet": hasShareSheet },
+            ...{ learnt: result?.charts.trim(), links: links.length, sharing: toggles.sharing, comparing: toggles.comparing, "share-sheet": hasShareSheet },
         };
         const holds = (state) => (state.startsWith("!") ? !states[state.slice(1)] : states[state]);
         for (const each of this.#all("[data-when]")) each.hidden = !each.dataset.when.split(" ").every(holds);
@@ -51,27 +54,27 @@ export class Panels {
         this.root.setAttribute("aria-busy", Boolean(job || waiting));
     }
 
-    #fillAll(view, { shows, hint, sides, links }) {
+    #fillAll(view, { shows, hint, sides, links, newLinks }) {
         const { photo, job, result, breakdown: card } = view;
         const isErased = result && !view.marks;
         this.#fill("#erase span", !photo ? "Try this one" : isErased ? "Erase again" : view.erase);
-        for (const id of ["#hint", "#result-hint", "#breakdown-hint"]) this.#fill(id, hint);
+        this.#fill("#hint", hint);
         this.#fill("#left-side", sides[0]);
         this.#fill("#right-side", sides[1]);
         this.#fill("#status", job?.status, html);
         this.#fill("#charts", job?.charts, html);
         this.#fill("#learnt", result?.charts, html);
-        this.#fill("#offers", view.offers, offers);
-        this.#fill("#more-offers", view.offers?.suggestions, suggestions);
+        this.#fill("#offers", [view.offers, view.named], () => offers(view));
         this.#fill("#verdict", result?.verdict, verdict);
         this.#fill("#variants", result?.variants, (variants) => this.#variants(variants));
         this.#fill("#notes", result && [result, isErased && card], () => result && notes(result, isErased ? card : null));
         this.#fill("#labels", card, breakdown.labels);
-        this.#fill("#tags", card, () => card && [breakdown.tags(card, this.facts), breakdown.leftovers(card, false), card.notes.map(note)]);
+        this.#fill("#tags", [card, view.naming], () => card && [breakdown.tags(card, view.naming, this.facts), breakdown.leftovers(card, false), card.notes.map(note)]);
         this.#fill("#transcript", card, breakdown.transcript);
         this.#fill("#models", (shows === "result" ? result : card)?.models, models);
         this.#fill("#to-share", result && [photo.key, photo.original], (keys) => this.#toShare(keys));
         this.#fill("#links ul", links, () => links.map(link));
+        this.#fill("#new-links", newLinks, () => newLinks.map(link));
     }
 
     #all(selector) {
@@ -97,7 +100,8 @@ export class Panels {
 
     #variants(variants = []) {
         const thumbnail = ({ key, origin }, number) => make("img", { src: this.address(`variant/${key}`), alt: `Fill ${number + 1}`, title: origin });
-        return variants.length > 1 && variants.map((each, number) => button({ do: "variant", number }, thumbnail(each, number), { pressed: each.chosen }));
+        const buttons = variants.map((each, number) => button({ do: "variant", number }, thumbnail(each, number), { pressed: each.chosen }));
+        return variants.length > 1 && [make("p", { className: "small" }, "Other fills"), buttons];
     }
 
     #toShare(keys) {
@@ -106,14 +110,13 @@ export class Panels {
     }
 }
 
-/** One that was taken up keeps its place, or a second tap would land on another name. */
-function suggestions(all = []) {
-    return all.map(({ name, title, taken }) => button({ do: "name", name }, title, { className: "suggestion", disabled: taken }));
-}
-
-function offers(found) {
-    const buttons = found && [...suggestions(found.suggestions), ...found.objects.map((name) => button({ do: "name", name }, name))];
-    return buttons?.length ? buttons : make("span", { className: "small" }, found ? "Nothing that has a name was found." : "Looking at the photo…");
+/** A suggestion that was taken up keeps its place, or a second tap would land on another name. */
+function offers({ offers: found, named }) {
+    if (!found) return make("span", { className: "small" }, "Looking at the photo…");
+    const suggestion = ([name, title]) => button({ do: "name", name }, title, { className: "suggestion", disabled: named.includes(name) });
+    const object = (name) => button({ do: "name", name }, name, { pressed: named.includes(name) });
+    const buttons = [...Object.entries(found.suggestions).map(suggestion), ...found.objects.map(object)];
+    return buttons.length ? buttons : make("span", { className: "small" }, "Nothing that has a name was found.");
 }
 
 function verdict({ headline, confidence, check, origin, doubtful } = {}) {

@@ -26,9 +26,9 @@ export class Showing {
         this.split = 0;
     }
 
-    toggle(name) {
+    toggle(name, { result }) {
         this.#toggles[name] = !this.#toggles[name];
-        if (name === "comparing") this.split = +this.#toggles.comparing;
+        if (name === "comparing" && result.unexcluded) this.split = +this.#toggles.comparing;
     }
 
     /** Whatever has changed is shown: new marks on the photo, and a new picture as the result. */
@@ -40,7 +40,9 @@ export class Showing {
             this.choose(view.result && !view.marks ? "result" : "photo", { ...view, photo: true });
         }
         if (!view.marks && this.#tool === "unmark" && before.marks) this.#tool = "mark";
-        if (isNewPicture || (hasEnded && !view.result?.unexcluded)) [this.split, this.#toggles] = [0, {}];
+        if (isNewPicture || ((hasEnded || view.said) && !view.result?.unexcluded)) [this.split, this.#toggles.comparing] = [0, false];
+        else if (hasEnded) this.split = +Boolean(this.#toggles.comparing);
+        if (isNewPicture) this.#toggles.sharing = false;
     }
 
     state(view) {
@@ -51,7 +53,7 @@ export class Showing {
             tool: this.#tool,
             toggles: this.#toggles,
             hint: TOOLS[this.#tool]?.hint ?? this.#hint(view),
-            sides: this.#toggles.comparing ? [compared, "With exclusion"] : ["Before", this.split ? "After" : "After. Slide to see before."],
+            sides: this.#toggles.comparing && unexcluded ? [compared, "With exclusion"] : ["Before", this.split ? "After" : "After. Slide to see before."],
         };
     }
 
@@ -74,8 +76,8 @@ export class Showing {
     }
 
     #hint({ subject, belongings }) {
-        if (this.#what !== "photo") return this.#what === "result" ? "To erase more, or to redo a part, mark it on the result." : "";
+        if (this.#what !== "photo") return "";
         if (!subject?.marks) return "Tap a thing, circle it, or paint over it.";
-        return belongings.length ? `With the ${belongings.join(", ")}. Tap a marked thing to spare it.` : "Tap a marked thing to spare it.";
+        return `${belongings.length ? `Also marked: ${belongings.join(", ")}. ` : ""}Tap a marked thing to spare it.`;
     }
 }

@@ -18,8 +18,8 @@ async function load(address, isWanted) {
 
 export class Stage {
     tool = null; // {radius, colour, tap}. Without one, a drag pans
-    split = 0; // the share of the canvas's width that the left picture covers
     loaded = Promise.resolve();
+    #split = 0; // the share of the canvas's width that the left picture covers
     #photo;
     #size = [1, 1];
     #zoom = 1; // 1 fits the photo
@@ -57,7 +57,7 @@ export class Stage {
             this.#dropStroke();
         }
         const addresses = left ? [...layers, left] : layers;
-        if (String(addresses) === String(this.#addresses)) return this.#draw();
+        if (String(addresses) === String(this.#addresses)) return;
         this.#addresses = addresses;
         const isWanted = () => addresses === this.#addresses;
         const old = new Map(this.#layers.map((layer) => [layer.address, layer]));
@@ -68,6 +68,12 @@ export class Stage {
             this.canvas.dataset.shows = layers.map((address) => address.split("/").at(-2));
             this.#moved();
         });
+    }
+
+    slide(split) {
+        if (split === this.#split) return;
+        this.#split = split;
+        this.#draw();
     }
 
     fit() {
@@ -145,7 +151,8 @@ export class Stage {
         for (const { whole, part, box, isLeft } of this.#layers) {
             pen.save();
             if (isLeft) {
-                const covered = [0, 0, Math.max(0, this.#inPhoto([this.split * canvas.clientWidth, 0])[0]) * Math.ceil(this.split), this.#size[1]];
+                const [edge] = this.#inPhoto([this.#split * canvas.clientWidth, 0]);
+                const covered = [0, 0, Math.max(0, edge), this.#size[1]];
                 pen.clearRect(...covered);
                 pen.beginPath();
                 pen.rect(...covered);

@@ -144,7 +144,8 @@ class App:
         return self
 
     def __exit__(self, *_):
-        for process in [*self.process.children(recursive=True), self.process]:  # dropped workers live on
+        children = self.process.children(recursive=True) if self.process.poll() is None else []
+        for process in [*children, self.process]:  # dropped workers live on
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self.process.wait()

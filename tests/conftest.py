@@ -15,6 +15,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The app's long files go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "ui")
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """tiny("sd3") is the folder of that small random model."""

@@ -167,7 +167,8 @@ def test_each_tag_says_which_model_gave_it():
     assert scene.named_by == dict.fromkeys(["sheep", "kite", "grass"], "reasoner")
 
 
-def test_two_pieces_with_one_name_are_one_surface():
+def test_two_pieces_with_one_name_and_one_colour_are_one_surface(monkeypatch):
+    monkeypatch.setattr("eraselora.analyse.analyst.colour_name", lambda *_: "grey")
     scene = analyse(Script("Post.", "Wall.", "Wall."), Surveys(), POST, NounReasoner)
     assert [(each.tag, each.mask[~POST].mean() > 0.95) for each in scene.surfaces] == [("wall", True)]
 

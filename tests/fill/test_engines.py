@@ -64,7 +64,7 @@ def test_on_the_page(ball_files, tmp_path, monkeypatch):
             for each in client.config["components"]
             if each["props"].get("props")
         )
-        assert facts["methods"]["toy"] == "Violet paint"
+        assert '<option value="toy">Violet paint</option>' in facts["html"]
         result = client.predict(*map(handle_file, ball_files), api_name="/erase")
         assert painted(Image.open(result), Image.open(ball_files[1]))
     finally:

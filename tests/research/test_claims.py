@@ -13,6 +13,8 @@ import pytest
 from PIL import Image
 
 from eraselora.cli import main
+from eraselora.fill.draft import painted_over
+from eraselora.imaging.shapes import grow
 from eraselora.models.loading import CPU
 from eraselora.research.evaluation.claims import judge_claims
 from eraselora.research.evaluation.ghosts import Ghosts
@@ -70,10 +72,8 @@ def test_fewer_ghosts_is_a_gain_and_look_alikes_have_their_own_row():
 
 @pytest.mark.models
 def test_the_detector_finds_a_ghost_in_the_untouched_photo_and_none_in_the_result():
-    (photo, mask), ghosts = example_files("stairs"), Ghosts(DETR, CPU)
-    before, after, mask = (
-        np.asarray(Image.open(each)) for each in (photo, photo.with_suffix(".erased.jpg"), mask)
-    )
+    before, mask = (np.asarray(Image.open(each)) for each in example_files("stairs"))
+    after, ghosts = painted_over(before, grow(mask, 4), 0), Ghosts(DETR, CPU)
     assert [ghosts(each, mask, "person") for each in (before, after)] == [
         {"ghost_rate": 1},
         {"ghost_rate": 0},

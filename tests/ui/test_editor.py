@@ -38,6 +38,7 @@ SMALL_TARGETS = """() => [...document.querySelectorAll(
 def test_the_first_screen_makes_the_point_and_an_example_is_one_tap(visitor, space):
     for selector in ("#erase", "#upload", ".proof", "#examples", "#editor .credit"):
         expect(visitor.find(selector)).to_be_in_viewport(ratio=1)
+    expect(visitor.find(".hint").first).to_be_hidden()
     pictures = visitor.find(".proof img, #examples img")
     wait_for(lambda: pictures.evaluate_all("all => all.every((each) => each.naturalWidth)"))
     assert pictures.count() >= 3 + 8

@@ -34,10 +34,19 @@ def app(tmp_path_factory):
         scheduler.shutdown()
 
 
+@pytest.fixture(scope="module")
+def stairs(tmp_path_factory):
+    """The example's photo and mask at half their size, which is quicker to fill."""
+    folder = tmp_path_factory.mktemp("stairs")
+    for path in example_files("stairs"):
+        (image := Image.open(path)).resize((image.width // 2, image.height // 2)).save(folder / path.name)
+    return folder / "stairs.jpg", folder / "stairs.png"
+
+
 @pytest.fixture
-def tab(app):
+def tab(app, stairs):
     app.scheduler.calls, app.scheduler.refusal, app.scheduler.expired = [], None, set()
-    (tab := Tab(app.address)).upload(*example_files("stairs"))
+    (tab := Tab(app.address)).upload(*stairs)
     return tab
 
 
@@ -109,29 +118,33 @@ def test_the_toys_nonsense_loses_to_the_draft_and_a_second_object_gets_its_own_a
     assert "adapted for 2 steps" in fill(tab.erase())
 
 
-def test_six_holes_declare_more_time_than_one_and_get_their_training(app, tab, tmp_path):
-    photo = example_files("stairs")[0]
+def test_six_holes_declare_more_time_than_one_and_get_their_training(app, tab, stairs, tmp_path):
+    photo = stairs[0]
     width, height = Image.open(photo).size
     discs = [
-        drawn.disc((height, width), x * width, y * height, 30) for y in (0.25, 0.75) for x in (0.2, 0.5, 0.8)
+        drawn.disc((height, width), x * width, y * height, 18) for y in (0.25, 0.75) for x in (0.2, 0.5, 0.8)
     ]
     for holes in (1, 6):
         Image.fromarray(np.any(discs[:holes], axis=0)).save(tmp_path / "mask.png")
         tab.upload(photo, tmp_path / "mask.png")
-        assert "adapted for 18 steps" in fill(tab.erase(steps=18, window=512, complete=False, shadows=False))
+        assert "adapted for 18 steps" in fill(
+            tab.erase(steps=18, window=512, samples=1, complete=False, shadows=False)
+        )
     one, six = declared(app)
     assert one < six
 
 
 @pytest.mark.browser
-def test_in_a_browser_a_stale_token_is_renewed_progress_shows_and_finish_now_is_resumed(app, tab, visit):
+def test_in_a_browser_a_stale_token_is_renewed_progress_shows_and_finish_now_is_resumed(
+    app, tab, stairs, visit
+):
     visitor, numbers = visit(app.address), count()
     visitor.page.route(
         "**/queue/join*",
         lambda route: route.continue_(headers=route.request.headers | {"x-ip-token": token(next(numbers))}),
     )
     app.scheduler.expired = {token(0)}
-    visitor.upload(*example_files("stairs"))
+    visitor.upload(*stairs)
     visitor.show("breakdown")
     visitor.page.get_by_label("Add background tags").fill("grass")
     visitor.press("Add")

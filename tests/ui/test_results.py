@@ -122,6 +122,7 @@ def test_restores_and_marks_outlast_another_try_and_a_result_is_never_set_aside_
     drafting.drag(RIGHT)
     marks = drafting.marks()
     drafting.show("result")
+    drafting.sees("Your latest marks or changes are not in this picture yet.")
     drafting.press("Try again")
     assert np.array_equal(drafting.marks(), marks)
     drafting.show("result")
@@ -188,6 +189,7 @@ def test_a_doubtful_part_is_outlined_and_redone_and_one_press_shows_it_without_e
     visitor.waits_to_see((0.5, 0.5), red=False)  # as in the file
     assert visitor.view()["settings"]["exclusion"]
 
+    visitor.press("Without exclusion")
     visitor.erase("Redo this part")
     assert share(ball, changed := (visitor.result() != first).any(axis=2)) > 0.5
     assert share(changed, grow(ball, 16)) == 1

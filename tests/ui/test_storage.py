@@ -101,7 +101,6 @@ def test_a_server_that_is_told_to_stop_leaves_no_photo(tmp_path, ball_files):
         app.process.send_signal(signal.SIGTERM)
         app.process.wait(20)
         assert kept() == []
-        app.__enter__()
 
 
 class FullDisk(io.BytesIO):

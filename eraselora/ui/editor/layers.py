@@ -32,10 +32,8 @@ def render(session: Session, layer: str, key: str, part: Box | None) -> Encoded 
     if layer == "suggested":
         return _outline(suggested.get(), "white") if suggested else None
     history = [*session.past, *session.future][::-1]
-    shown = (
-        each for step in history for each in (step, step.subject, step.erased and step.erased.unexcluded)
-    )
-    for step in filter(None, (monitor.analysed, *shown)):
+    compared = (step.erased.unexcluded for step in history if step.erased)
+    for step in filter(None, (monitor.analysed, *history, *(step.subject for step in history), *compared)):
         box = (part or Box(0, 0, *step.picture.size)).padded(0, step.picture.size)
         if min(box.size) > 0 and (encoded := _of_step(step, layer, key, box)):
             return encoded

@@ -18,7 +18,8 @@ from eraselora.ui.templates import fragments
 
 SAVED = (
     "Saved by the command “eraselora showcase”, on a CPU with no diffusion model. The photo and its marks "
-    "were the best of about 75 tries at showing the effect: a fill that copies seldom grows a whole look-alike."
+    "were the best of about 75 tries at showing the effect: a fill that copies seldom grows a whole "
+    "look-alike."
 )
 # The editor's script keeps the visitor's id.
 WITH_VISITOR = "(_, rival) => [document.getElementById('editor').dataset.visitor, rival]"
@@ -33,13 +34,13 @@ class OnThePhoto:
     def __init__(self, service: Service, saved: Comparison) -> None:
         self.service, self.runner = service, service.runner
         self.has_backbone = service.eraser.backbone is not None
-        board = gr.HTML(fragments.comparison(saved, SAVED), elem_id="comparison")
         with gr.Row(equal_height=True):
             rival = rival_menu("Rival", visible=self.has_backbone)
             button = gr.Button("Compare on my photo", variant="primary", elem_id="compare")
-        inputs, outputs = [gr.Textbox(visible=False), rival], [board, gr.HTML()]
+        status, board = gr.HTML(), gr.HTML(fragments.comparison(saved, SAVED), elem_id="comparison")
+        inputs, outputs = [gr.Textbox(visible=False), rival], [board, status]
         options = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": 8}
-        button.click(self.run, inputs, outputs, js=WITH_VISITOR, scroll_to_output=True, **options)
+        button.click(self.run, inputs, outputs, js=WITH_VISITOR, **options)
 
     def run(self, visitor: str, rival: str) -> Iterator[tuple[object, str]]:
         """The comparison, and a line on how it is going."""

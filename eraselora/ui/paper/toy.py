@@ -18,17 +18,17 @@ from eraselora.ui.templates import fragments
 class OnTheToy:
     def __init__(self, miniature: LiveMiniature, saved: Comparison) -> None:
         self.miniature = miniature
-        board = gr.HTML(
-            fragments.comparison(saved, f"Drawing {FIRST_DRAWING}, as it was saved."), elem_id="lesson"
-        )
         with gr.Row(equal_height=True):
             number = gr.Number(
                 FIRST_DRAWING + 1, label="Drawing", precision=0, minimum=0, maximum=10**6, min_width=100
             )
             rival = rival_menu("Rival on the toy")
             button = gr.Button("Watch it learn", variant="primary", elem_id="learn")
+        board = gr.HTML(
+            fragments.comparison(saved, f"Drawing {FIRST_DRAWING}, as it was saved."), elem_id="lesson"
+        )
         options = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": 1}
-        button.click(self.run, [number, rival], board, scroll_to_output=True, **options)
+        button.click(self.run, [number, rival], board, **options)
 
     def run(self, number: int | None, rival: str) -> Iterator[str]:
         case, results = draw_case(number := number or 0), dict[str, Result]()

@@ -37,7 +37,7 @@ export class Panels {
         const states = {
             ...{ photo, job, result, marks, amending, hint, breakdown: view.breakdown, [`on-${shows}`]: photo },
             ...{ finished: shows === "result", adapting: job?.adapting, excludes: result?.excludes, lora: result?.offers_lora },
-            ...{ learnt: result?.charts.trim(), links: links.length, sharing: toggles.sharing, comparing: toggles.comparing, "share-sheet": hasShareSheet },
+            ...{ learnt: result?.charts.trim(), links: links.length, sharing: toggles.sharing, comparing: toggles.comparing && result?.unexcluded, "share-sheet": hasShareSheet },
         };
         const holds = (state) => (state.startsWith("!") ? !states[state.slice(1)] : states[state]);
         for (const each of this.#all("[data-when]")) each.hidden = !each.dataset.when.split(" ").every(holds);

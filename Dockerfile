@@ -1,7 +1,7 @@
 # docker build -t eraselora . && docker run --gpus all -e HF_TOKEN -p 127.0.0.1:7860:7860 eraselora
 # Without --gpus it runs the cpu profile. A volume at /home/user keeps the models and the share links.
 # Its torch is built for CUDA 13, which needs an NVIDIA driver of version 580 or later.
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 WORKDIR /src
 COPY requirements.txt .

@@ -7,9 +7,6 @@ from eraselora.ui import ON_ZEROGPU  # isort: skip  (first, as in the app: it im
 
 import json
 import os
-import sys
-import threading
-from functools import cached_property
 
 import numpy as np
 
@@ -108,19 +105,9 @@ def use_the_cpu_as_the_gpu():
     gpu.pack = lambda: 0  # the real one deletes weights from the hub's cache
     card = json.loads((files("spaces.zero") / "configs.json").read_text())[1]
     config.get_config = lambda: card
-    os.register_at_fork(after_in_child=_free_cached_properties)
     # Here, unlike on a Space, the CPU's models run in the process that forks.
     lock = memo._lock
     os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
-
-
-def _free_cached_properties():
-    """Before Python 3.12, which a Space runs, each has a lock that a fork can inherit while it is held."""
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith("eraselora.")]
-    for kind in (each for module in modules for each in vars(module).values() if isinstance(each, type)):
-        for attribute in vars(kind).values():
-            if isinstance(attribute, cached_property):
-                attribute.lock = threading.RLock()
 
 
 def main():

@@ -161,8 +161,10 @@ class Scheduler(ThreadingHTTPServer):
     Tokens in `expired` are refused as ZeroGPU refuses them.
     """
 
-    def __init__(self):
+    def __init__(self, card="none"):
+        """`card` is the id of the GPU that it hands out."""
         super().__init__(("127.0.0.1", 0), _SchedulerHandler)
+        self.card = card
         self.calls, self.refusal, self.taken, self._taking = [], None, set(), threading.Lock()
         self.expired = set()
         self.variables = {
@@ -194,7 +196,12 @@ class _SchedulerHandler(BaseHTTPRequestHandler):
             if refusal == "hang up":
                 return
             card = None if refusal else self.server.take_card()
-            grant = {"idle": True, "nvidiaIndex": card, "nvidiaUUID": "uuid", "allowToken": str(card)}
+            grant = {
+                "idle": True,
+                "nvidiaIndex": card,
+                "nvidiaUUID": self.server.card,
+                "allowToken": str(card),
+            }
             status, body = (
                 (refusal, None) if isinstance(refusal, int) else (429, refusal) if refusal else (200, grant)
             )

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import torch
@@ -25,7 +26,8 @@ if __name__ == "__main__":
     from ultralytics import YOLOE
 
     torch.manual_seed(0)
-    torch.jit.script(TextEncoder()).save("mobileclip_blt.ts")
+    Path("mobileclip_blt.ts").touch()
+    torch.jit.load = lambda *_, **__: TextEncoder()
     YOLOE("yoloe-11n-seg.yaml").save("random.pt")
     yoloe.THRESHOLD = 0.0
     found = yoloe.Yoloe("random.pt", torch.device("cpu"), None).find(drawn.meadow(), ["dog", "red ball"])

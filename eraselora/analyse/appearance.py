@@ -26,4 +26,6 @@ class Appearance:
 
     def likeness(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         """Each cell's, from -1 to 1."""
-        return self._features @ vector / (np.linalg.norm(self._features, axis=2) + 1e-9)
+        return np.divide(
+            self._features @ vector, np.linalg.norm(self._features, axis=2) + 1e-9, dtype=np.float32
+        )

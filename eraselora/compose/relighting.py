@@ -40,7 +40,7 @@ def _relight_hard(photo: Pixels, shadow: Mask, usable: Mask, extent: float) -> b
     core = shaded & (darkness > np.quantile(darkness[shaded], 0.7) / 2)
     core = shaded & without_specks(core, 0.02 * area(core))
     depth = distance_to(usable & ~core)
-    within = core & (depth <= 6) & (depth >= min(2.5, 0.7 * depth[core].max(initial=0)))
+    within = core & (depth <= 6) & (depth >= min(2.5, 0.7 * float(depth[core].max(initial=0))))
     beyond = ring(core, 5) & usable & ~grow(core, 2)
     is_contact = share(core, grow(~usable, EDGE_SIZE / 12)) > 0.7
     if is_contact or not (within.any() and beyond.any()):

@@ -30,7 +30,7 @@ class Resemblance:
         more_like_target = _nearest(patches, self._kin) - _nearest(patches, self._rest)
         unchanged = _ramp((patches * self.before).sum(axis=1), UNCHANGED)
         # A loose mask is mostly background, so only what stood out counts as having stayed.
-        stayed = unchanged @ self._standing_out / max(1, self._standing_out.sum())
+        stayed = unchanged @ self._standing_out / max(1, float(self._standing_out.sum()))
         return np.maximum(_ramp(more_like_target, LIKE_TARGET) * self._is_a_thing, stayed)
 
     def out_of_place(self, patches: Features) -> PatchValues:
@@ -69,7 +69,7 @@ def _nearest(patches: Features, others: Features) -> PatchValues:
     return (patches @ others.T).max(axis=1)
 
 
-def _ramp(values: np.ndarray, ends: tuple[float, float]) -> PatchValues:
+def _ramp(values: np.ndarray | np.floating, ends: tuple[float, float]) -> PatchValues:
     return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
 
 

@@ -56,7 +56,7 @@ class Ground:
     def darkness(self) -> Field:
         """(H, W, 1). A channel counts by its light: the blue of grass is too dark to show shade."""
         light = np.exp(self.lit - self.lit.max(axis=2, keepdims=True))
-        return (self.stain * light).sum(axis=2, keepdims=True) / light.sum(axis=2, keepdims=True)
+        return np.average(self.stain, axis=2, weights=light, keepdims=True).astype(np.float32)
 
 
 def fit_ground(pixels: Pixels, place: Mask, usable: Mask, shaded: Mask) -> Ground | None:

@@ -52,7 +52,7 @@ def outside(cover: PatchValues) -> NDArray[np.bool_]:
 
 def typicality(patches: Features, others: Features) -> PatchValues:
     """Each unit vector's mean likeness to the most similar of the others."""
-    return np.sort(patches @ others.T)[:, -1 - len(others) // COMMON :].mean(axis=1)
+    return np.sort(patches @ others.T)[:, -1 - len(others) // COMMON :].mean(axis=1, dtype=np.float32)
 
 
 def unit(features: Features) -> Features:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
-from typing import TypeVar
 
 from huggingface_hub import constants, get_session, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
@@ -13,10 +12,11 @@ from huggingface_hub.utils import validate_repo_id
 from eraselora.values.errors import EraseError
 
 PATIENCE = 5  # seconds for the Hub to answer
-Loaded = TypeVar("Loaded")
+# Mirrors of the Hub advise a timeout of decades, which overflows when httpx2 opens a connection.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
-def cache_first(load: Callable[[str], Loaded], name: str) -> Loaded:
+def cache_first[Loaded](load: Callable[[str], Loaded], name: str) -> Loaded:
     """`load` takes a hub id or a folder, and is given the cache's folder if that will do.
 
     Given an id, transformers asks the Hub for some files even with `local_files_only`.

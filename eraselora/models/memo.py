@@ -5,14 +5,12 @@ import io
 import pickle
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import numpy as np
 from cachetools import TTLCache, cached
 
 from eraselora.formats.packing import pack
 
-Value = TypeVar("Value")
 CAPACITY = 512 * 10**6  # bytes, for all models together: about 60 photos
 KEPT_SECONDS = 50 * 60  # under the hour for which the app keeps a photo
 
@@ -20,7 +18,7 @@ _answers: TTLCache[tuple[object, str], bytes] = TTLCache(CAPACITY, KEPT_SECONDS,
 _lock = threading.Condition()
 
 
-class Memo(Generic[Value]):
+class Memo[Value]:
     """One model's answers. They go by the pixels themselves, so nobody is handed another photo's."""
 
     def get(self, picture: np.ndarray, compute: Callable[[], Value]) -> Value:

@@ -15,6 +15,7 @@ from eraselora.analyse.catalogue import LOCATORS
 from eraselora.analyse.locators.detr import Detector
 from eraselora.analyse.locators.grounding_dino import GroundingDino, tag_scores
 from eraselora.analyse.locators.seg4diff import Seg4Diff
+from eraselora.analyse.locators.yoloe import Yoloe
 from eraselora.analyse.reasoners.base import Guess, Query
 from eraselora.analyse.reasoners.local_chat import LocalChat
 from eraselora.analyse.reasoners.marine import GROUNDING, Marine
@@ -249,6 +250,12 @@ def test_seg4diff_is_chosen_by_name_and_needs_a_backbone(tiny, scene):
     assert eraser.analyse(scene.photo.rgb, scene.mask).models["locator"] == "seg4diff"
     with pytest.raises(EraseError, match="--backbone"):
         _ = Eraser("cpu", reasoner=tiny("llava"), locator="seg4diff").analyst
+
+
+def test_yoloe_says_so_if_torch_has_no_torchscript(monkeypatch):
+    monkeypatch.delattr("torch.jit.load", raising=False)
+    with pytest.raises(EraseError, match="install the torch of requirements"):
+        Yoloe("yoloe-11l-seg.pt", torch.device("cpu"), None)
 
 
 def test_yoloe_runs_through_ultralytics(tmp_path):

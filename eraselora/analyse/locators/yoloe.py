@@ -20,6 +20,11 @@ class Yoloe(Locator):
 
     def __init__(self, name: str, device: torch.device, segmenter: Segmenter) -> None:
         super().__init__(segmenter)
+        if not hasattr(torch.jit, "load"):
+            raise EraseError(
+                f"YOLOE's text encoder is TorchScript, which torch {torch.__version__} lacks; "
+                "install the torch of requirements.txt, or name another locator."
+            )
         os.environ.setdefault("YOLO_OFFLINE", "true")  # or it sends usage reports and installs packages
         try:
             import ultralytics.nn.text_model

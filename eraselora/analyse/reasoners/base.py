@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from pydantic import BaseModel
 from pydantic_core import from_json
@@ -11,14 +11,12 @@ from pydantic_core import from_json
 from eraselora.values.scene import Mask, Pixels
 from eraselora.values.tags import Tags
 
-Reply = TypeVar("Reply", bound=BaseModel)
-
 
 class BadReply(Exception):
     """The model answered, but not with anything usable."""
 
 
-def parse_json(text: str, schema: type[Reply]) -> Reply:
+def parse_json[Reply: BaseModel](text: str, schema: type[Reply]) -> Reply:
     """Models wrap their JSON in prose and code fences, escape it as Markdown, and run out of tokens."""
     body = text[text.find("{") : text.rfind("}") + 1 or None].replace("\\_", "_")
     try:

@@ -1,16 +1,14 @@
 """Replaying a step as one CUDA graph: at 512 px, launching its kernels takes longer than running them."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
 
-Outputs = TypeVar("Outputs")
 WARM_UP_CALLS = 2
 
 
-class Replayed(Generic[Outputs]):
+class Replayed[Outputs]:
     """`work` has no side effect and never reads a value back. A call overwrites the last one's outputs."""
 
     def __init__(self, work: Callable[..., Outputs]) -> None:

@@ -58,4 +58,4 @@ def _continues(window: Window, picture: Pixels) -> bool:
     step = np.abs(picture[inside] - window.pixels[inside].astype(np.float32)).mean()
     expected = membrane(window.pixels, window.visible & ~outside)
     usual = np.abs(window.pixels[outside] - expected[outside].astype(np.float32)).mean()
-    return step <= LARGEST_STEP * usual + STEP_ALLOWANCE
+    return bool(step <= LARGEST_STEP * usual + STEP_ALLOWANCE)

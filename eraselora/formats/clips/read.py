@@ -108,7 +108,8 @@ def opened(path: Path) -> Iterator[Any]:
     ):
         if not source.streams.video:
             raise EraseError(f"{path} has no picture; give a video or an animation.")
-        _check_size(path, source.streams.video[0].width, source.streams.video[0].height)
+        if picture := source.streams.video[0].codec_context:  # without a decoder, reading it fails
+            _check_size(path, picture.width, picture.height)
         yield source
 
 

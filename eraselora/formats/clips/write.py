@@ -106,10 +106,14 @@ def _video_stream(output: Any, codec: str, format: str, first: Frame, original: 
     video = output.add_stream(
         codec, (original and original.guessed_rate) or 1 / first.duration, _QUALITY.get(codec)
     )
-    (video.height, video.width), video.pix_fmt = first.pixels.shape[:2], format
-    video.codec_context.time_base = _TICK
+    encoder = video.codec_context
+    (encoder.height, encoder.width), encoder.pix_fmt, encoder.time_base = (
+        first.pixels.shape[:2],
+        format,
+        _TICK,
+    )
     for name, value in colour_tags(first).items() if codec != "gif" else ():
-        setattr(video.codec_context, name, value)
+        setattr(encoder, name, value)
     if original:
         video.metadata.update(described(original.metadata))
         if shape := original.sample_aspect_ratio:

@@ -70,7 +70,7 @@ def _random_labels(size: Size, random: Generator) -> np.ndarray:
     hole = blob(size, random.uniform(0.08, 0.92, 2) * size, share, random)
     labels = np.full(hole.shape, Region.BACKGROUND, np.uint8)
     if random.random() < BESIDE_AN_OBJECT:
-        centre = random.choice(np.argwhere(ring(hole, 4)))[::-1]
+        centre = np.flip(random.choice(np.argwhere(ring(hole, 4))))
         labels[blob(size, centre, random.uniform(0.03, 0.25), random)] = Region.NON_TARGET
     labels[hole] = Region.TARGET
     return labels

@@ -1,6 +1,7 @@
 """How close two pictures are, inside a region."""
 
 import warnings
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -61,18 +62,17 @@ class Lpips:
     def __init__(self, device: torch.device) -> None:
         import lpips
 
+        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
+            self.model = lpips.LPIPS(net="vgg", pretrained=False, spatial=True, pnet_rand=True, verbose=False)
+        # The package's own file, as trusted as its code, and too old for torch's safe loader.
+        heads = torch.load(
+            Path(lpips.__file__).with_name("weights") / "v0.1/vgg.pth", "cpu", weights_only=False
+        )
+        self.model.load_state_dict(heads, strict=False)
         with loading(VGG), safe_open(fetch_file(VGG, "model.safetensors"), "pt") as weights:
-            with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
-                self.model = lpips.LPIPS(net="vgg", spatial=True, pnet_rand=True, verbose=False)
-            trunk = (
-                self.model.net
-            )  # it keeps torchvision's layer numbers: slice2.5.weight is features.5.weight
-            trunk.load_state_dict(
-                {
-                    name: weights.get_tensor(f"features.{name.partition('.')[2]}")
-                    for name in trunk.state_dict()
-                }
-            )
+            # The trunk keeps torchvision's layer numbers: slice2.5.weight is features.5.weight.
+            names = {name: f"features.{name.partition('.')[2]}" for name in self.model.net.state_dict()}
+            self.model.net.load_state_dict({name: weights.get_tensor(each) for name, each in names.items()})
         self.model.to(device)
         self.device = device
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
 
 import torch
 
@@ -14,8 +13,6 @@ from eraselora.research.evaluation.similarity import Similarity, background_pres
 from eraselora.values.errors import EraseError
 from eraselora.values.scene import Pixels
 from eraselora.values.settings import DETR
-
-Model = TypeVar("Model")
 
 
 class Scorer:
@@ -64,7 +61,7 @@ class Scorer:
         return _or_why_not(lambda: fidelity.Lpips(self.device))
 
 
-def _or_why_not(load: Callable[[], Model]) -> Model | str:
+def _or_why_not[Model](load: Callable[[], Model]) -> Model | str:
     """The failure is kept, so that a gated model is asked for once and not for every case."""
     try:
         return load()
@@ -72,7 +69,7 @@ def _or_why_not(load: Callable[[], Model]) -> Model | str:
         return str(error)
 
 
-def _ready(model: Model | str) -> Model:
+def _ready[Model](model: Model | str) -> Model:
     if isinstance(model, str):
         raise EraseError(model)
     return model

@@ -41,4 +41,4 @@ def _direction(features: Features, region: Mask) -> Features:
     """The unit mean feature, with each patch weighted by the share of it that the region covers."""
     cover = resize(region.astype(np.float32), (SIDE, SIDE)).clip(0, 1)
     mean = np.tensordot(resize(cover, features.shape[:2]), features, 2)
-    return mean / (np.linalg.norm(mean) + 1e-9)
+    return np.divide(mean, np.linalg.norm(mean) + 1e-9, dtype=np.float32)

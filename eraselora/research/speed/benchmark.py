@@ -18,7 +18,7 @@ from eraselora.research.speed.random_sd3 import BLOCKS, random_pipeline
 from eraselora.research.speed.steps import race_steps
 from eraselora.values.errors import EraseError
 from eraselora.values.plans import PLANS
-from eraselora.values.settings import Recipe
+from eraselora.values.settings import Recipe, roles
 
 CPU_BLOCKS = 4
 Figures = dict[str, Any]
@@ -54,13 +54,17 @@ def measure(recipe: Recipe, device: torch.device, photos: Sequence[Marked], bloc
 
 
 def _gpu_profile(backbone: SD3, recipe: Recipe, photos: Sequence[Marked]) -> tuple[Timings, dict[str, str]]:
-    eraser, missing = Eraser("gpu", device=str(backbone.device), **vars(recipe)), {}
-    eraser.backbone = backbone
+    def eraser(**models: None) -> Eraser:
+        made = Eraser("gpu", device=str(backbone.device), **vars(recipe), **models)
+        made.backbone = backbone
+        return made
+
     try:
-        eraser.load()
+        (whole := eraser()).load()
     except EraseError as error:
-        missing["the analysis and its models' memory"] = str(error)
-    return race_photos(eraser, photos, analyse=not missing), missing
+        missing = {"the analysis, the draft's models and their memory": str(error)}
+        return race_photos(eraser(**dict.fromkeys(roles("draft"))), photos, analyse=False), missing
+    return race_photos(whole, photos), {}
 
 
 def _cpu_profile(photos: Sequence[Marked]) -> tuple[Timings, dict[str, str]]:

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from statistics import median
-from typing import TypedDict, TypeVar
+from typing import TypedDict
 
 from eraselora.research.evaluation.meter import Meter
-
-Task = TypeVar("Task")
 
 
 class Timing(TypedDict):
@@ -17,7 +15,9 @@ class Timing(TypedDict):
 Timings = dict[str, dict[str, Timing]]  # by side, then by stage
 
 
-def race(name: str, sides: Mapping[str, Callable[[Meter, Task], object]], tasks: Iterable[Task]) -> Timings:
+def race[Task](
+    name: str, sides: Mapping[str, Callable[[Meter, Task], object]], tasks: Iterable[Task]
+) -> Timings:
     """Medians over all tasks but the first, which warms up. A side may lap its own stages."""
     meters: dict[str, list[Meter]] = {side: [] for side in sides}
     for task in tasks:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from PIL import Image
 
@@ -23,7 +23,6 @@ from eraselora.values.settings import DINOV2, Recipe
 if TYPE_CHECKING:
     from eraselora.research.evaluation.similarity import Similarity
 
-Value = TypeVar("Value")
 # "labels" lacks the surfaces. "first" is the small models', where larger ones will follow.
 Analysis = Literal["none", "labels", "first", "final"]
 
@@ -55,7 +54,7 @@ class Stages:
     def load(self) -> None:
         self.eraser.load()
 
-    def select(self, photo: Pixels, method: Callable[..., Value], *arguments: Any) -> Value:
+    def select[Value](self, photo: Pixels, method: Callable[..., Value], *arguments: Any) -> Value:
         """Call a function of this photo's `Selector`."""
         return method(self.eraser.analyst.selector(photo), *arguments)
 

@@ -5,11 +5,10 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from eraselora import EraseError
 
-Value = TypeVar("Value")
 BUSY = "The server is too busy for that just now; try again in a moment."
 
 
@@ -20,7 +19,7 @@ class Workers:
         self._threads = ThreadPoolExecutor(at_once, initializer=None if urgent else lower_priority)
         self._places = threading.Semaphore(at_once + waiting)
 
-    def run(self, function: Callable[..., Value], *arguments: Any) -> Value:
+    def run[Value](self, function: Callable[..., Value], *arguments: Any) -> Value:
         if not self._places.acquire(blocking=False):
             raise EraseError(BUSY)
         try:

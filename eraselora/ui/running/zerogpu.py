@@ -5,14 +5,10 @@ import html
 import logging
 import re
 from collections.abc import Callable, Generator
-from typing import TypeVar
-
-import gradio as gr
 
 from eraselora.ui import ON_ZEROGPU
 from eraselora.values.errors import EraseError
 
-Event = TypeVar("Event")
 M_MMAP_THRESHOLD, LARGE_BYTES = -3, 4 * 10**6  # an option of glibc's malloc, and its value
 
 
@@ -39,7 +35,7 @@ def keep_the_heap_small() -> None:
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
 
 
-def on_gpu(
+def on_gpu[Event](
     job: Callable[..., Generator[Event, None, None]], duration: Callable[..., int]
 ) -> Callable[..., Generator[Event, None, None]]:
     """However the call fails, it raises EraseError."""
@@ -51,14 +47,19 @@ def on_gpu(
     def run(*arguments: object) -> Generator[Event, None, None]:
         try:
             yield from job(*arguments)
-        except gr.Error as error:  # how ZeroGPU refuses, and how it reports a worker's death
-            if "Expired" in error.message:
-                raise TokenExpired("the wait outlasted your ZeroGPU token; try again") from error
-            raise EraseError(
-                html.unescape(re.sub(r"<[^>]*>", "", f"{error.title}: {error.message}"))
-            ) from error
-        except Exception as error:  # its scheduler is down, say. The message may hold an address
-            logging.getLogger(__name__).exception("The GPU call failed.")
-            raise EraseError(f"the GPU call failed with {type(error).__name__}") from error
+        except Exception as error:
+            raise _explained(error) from error
 
     return run
+
+
+def _explained(error: Exception) -> EraseError:
+    """`spaces` words its refusals, and a worker's death, in a `detail`."""
+    match getattr(error, "detail", None):
+        case {"message": message} if "Expired" in message:
+            return TokenExpired("the wait outlasted your ZeroGPU token; try again")
+        case {"title": title, "message": message}:
+            return EraseError(html.unescape(re.sub(r"<[^>]*>", "", f"{title}: {message}")))
+    logging.getLogger(__name__).exception("The GPU call failed.")
+    # Its scheduler is down, say. The message may hold an address.
+    return EraseError(f"the GPU call failed with {type(error).__name__}")

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from cachetools import TTLCache
 
@@ -18,11 +18,10 @@ from eraselora.formats.files import is_full
 from eraselora.formats.packing import pack
 from eraselora.ui.sessions.scratch import Scratch
 
-Value = TypeVar("Value")
 DECODED_BYTES, DECODED_SECONDS = 2 * 10**9, 600
 
 
-class Stored(Generic[Value]):
+class Stored[Value]:
     """A value in a file. The file is deleted when nothing refers to this object any more."""
 
     def __init__(self, folder: Path, value: Value) -> None:
@@ -52,13 +51,13 @@ class Storage:
             DECODED_BYTES, DECODED_SECONDS, getsizeof=lambda each: each.size
         )
 
-    def store(self, value: Value) -> Stored[Value]:
+    def store[Value](self, value: Value) -> Stored[Value]:
         try:
             return Stored(self.scratch.private(), value)
         except OSError as error:
             raise EraseError(self.refusal_for(error)) from error
 
-    def decoded(self, key: str, decode: Callable[[], Value]) -> Value:
+    def decoded[Value](self, key: str, decode: Callable[[], Value]) -> Value:
         """A value that is slow to make, such as a photo's pixels. It stays on disk for a while."""
         with self._lock:
             stored = self._decoded.get(key)

@@ -1,13 +1,12 @@
 """python -m benchmarks.waiting: in Chromium, from pressing Erase to the first preview and to the result."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
 from eraselora.values.examples import BENCHMARKED, example_files
-from harness.browsing import Visitor
+from harness.browsing import Visitor, launch
 from harness.servers import App, wait_for
 
 LOOK_SECONDS = 5  # between choosing a photo and marking it
@@ -28,9 +27,7 @@ def main() -> None:
         App(Path(folder), "app.py", "--profile", "cpu") as app,
         sync_playwright() as playwright,
     ):
-        visitor = Visitor.at(
-            playwright.chromium.launch(executable_path=shutil.which("chromium")), app.address
-        )
+        visitor = Visitor.at(launch(playwright), app.address)
         for name in BENCHMARKED:
             photo, mask = example_files(name)
             visitor.upload(photo)

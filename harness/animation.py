@@ -1,14 +1,13 @@
 """python -m harness.animation: records the README's animation from the real app, with its waits cut short."""
 
 import io
-import shutil
 import tempfile
 from pathlib import Path
 
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from harness.browsing import Visitor
+from harness.browsing import Visitor, launch
 from harness.servers import ROOT, App, wait_for
 
 VIEWPORT = {"width": 1040, "height": 660}
@@ -56,7 +55,7 @@ def main():
         App(Path(folder), "app.py", "--profile", "cpu", "--inpainter", "none") as app,
         sync_playwright() as playwright,
     ):
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = launch(playwright)
         (first, *rest), durations = zip(
             *record(Visitor.at(browser, app.address, viewport=VIEWPORT)), strict=True
         )

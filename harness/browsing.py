@@ -2,6 +2,7 @@
 
 import io
 import math
+import shutil
 
 import httpx
 import numpy as np
@@ -17,6 +18,13 @@ DEVICES = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True},
 }
+
+
+def launch(playwright):
+    """The system's Chromium, or else Playwright's. The headless shell takes far less processor time."""
+    return playwright.chromium.launch(
+        executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    )
 
 
 class Visitor:

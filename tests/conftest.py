@@ -1,4 +1,3 @@
-import sys
 from functools import cache
 
 import pytest
@@ -9,7 +8,6 @@ from PIL import Image
 from eraselora import Eraser
 from eraselora.cli import main
 from harness import drawn
-from harness.servers import App, Scheduler
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -67,28 +65,6 @@ def raw_layout(monkeypatch):
 @pytest.fixture
 def scene():
     return drawn.balls()
-
-
-@pytest.fixture(scope="session")
-def _scheduler():
-    if sys.platform != "linux":
-        pytest.skip("the ZeroGPU worker needs Linux")
-    with Scheduler() as server:
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture(scope="session")
-def _space(_scheduler, tmp_path_factory):
-    with App(tmp_path_factory.mktemp("space"), **_scheduler.variables) as app:
-        yield app
-
-
-@pytest.fixture
-def space(_space, _scheduler):
-    """The scripted app on the real ZeroGPU worker; `space.scheduler` has this test's calls."""
-    _space.scheduler, _scheduler.calls, _scheduler.refusal = _scheduler, [], None
-    return _space
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import map_coordinates
 
 from eraselora.imaging.shapes import ring
 from eraselora.values.scene import Mask, Pixels
@@ -34,7 +33,8 @@ def _spread(weighted: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def sampled(values: np.ndarray, places: np.ndarray) -> NDArray[np.float32]:
     """The values nearest to (..., 2) places of x and y. Outside the picture they are 0."""
-    return map_coordinates(values, [places[..., 1], places[..., 0]], output=np.float32, order=0)
+    x, y = (np.atleast_2d(places[..., axis]).astype(np.float32) for axis in (0, 1))
+    return cv2.remap(values.astype(np.float32), x, y, cv2.INTER_NEAREST).reshape(places.shape[:-1])
 
 
 def blur(values: np.ndarray, sigma: float) -> np.ndarray:

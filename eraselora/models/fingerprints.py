@@ -19,8 +19,7 @@ LIBRARIES = """
 
 
 def versions() -> dict[str, str]:
-    installed = {name: version(name) for name in LIBRARIES.split()}
-    return {"python": platform.python_version(), **installed, "source": _source()[:16]}
+    return {"python": platform.python_version(), **_installed(), "source": _source()[:16]}
 
 
 def made_by(models: Models) -> str:
@@ -40,6 +39,11 @@ def revision(name: str) -> str:
         found = ((each, each.stat()) for each in sorted([path, *path.rglob("*")]) if each.is_file())
         return digest([(each.name, status.st_size, status.st_mtime_ns) for each, status in found])
     return folder.name if (folder := cached_folder(name)) else ""
+
+
+@cache
+def _installed() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES.split()}
 
 
 @cache

@@ -21,7 +21,6 @@ from eraselora.research.evaluation.ghosts import Ghosts
 from eraselora.research.evaluation.ledger import Entry
 from eraselora.values.examples import example_files
 from eraselora.values.settings import DETR
-from harness.tabs import Tab
 from tests.formats.test_writing import camera_exif
 
 
@@ -108,9 +107,3 @@ def test_a_bundle_from_the_command_line_repeats_its_result_and_holds_no_gps_or_k
     assert 0x8825 not in Image.open(tmp_path / "run/input.png").getexif()
     everything = b"".join(path.read_bytes() for path in (tmp_path / "run").iterdir())
     assert (b"a-made-up-key" in everything, b"Owner" in everything) == (False, False)
-
-
-def test_a_bundle_from_the_page_repeats_an_adapted_result(space, ball_files, tmp_path):
-    (tab := Tab(space.address)).upload(*ball_files)
-    tab.erase(seed=3)
-    assert len(repeats(tab.download("evidence").content, tmp_path / "run")["losses"]) == 6

@@ -1,4 +1,4 @@
-import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -12,7 +12,8 @@ from eraselora.ui.page import app_options
 from eraselora.ui.sessions.scratch import Scratch
 from eraselora.ui.sharing.store import ShareStore
 from harness import drawn, scripted_app
-from harness.browsing import DEVICES, Visitor
+from harness.browsing import DEVICES, Visitor, launch
+from harness.servers import App, Scheduler
 from harness.tabs import Tab
 
 
@@ -42,6 +43,28 @@ def new_tab(service):
         yield new_tab
 
 
+@pytest.fixture(scope="package")
+def _scheduler():
+    if sys.platform != "linux":
+        pytest.skip("the ZeroGPU worker needs Linux")
+    with Scheduler() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="package")
+def _space(_scheduler, tmp_path_factory):
+    with App(tmp_path_factory.mktemp("space"), **_scheduler.variables) as app:
+        yield app
+
+
+@pytest.fixture
+def space(_space, _scheduler):
+    """The scripted app on the real ZeroGPU worker; `space.scheduler` has this test's calls."""
+    _space.scheduler, _scheduler.calls, _scheduler.refusal = _scheduler, [], None
+    return _space
+
+
 @pytest.fixture
 def saved(tmp_path):
     """saved(name=array) is the paths of those arrays, as PNG files."""
@@ -62,7 +85,7 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def browser(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    return launch(playwright)
 
 
 @pytest.fixture

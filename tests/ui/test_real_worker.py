@@ -89,8 +89,9 @@ def test_a_cancel_frees_the_gpu_and_a_workers_death_gives_the_draft(app, tab):
 
 
 def test_corrections_survive_the_second_look_and_a_second_seed_trains_nothing(app, tab):
+    tab.upload(*example_files("stairs"))  # at full size, it has a surface to spare
     first = tab.act("look")["breakdown"]["background"][0]["tag"]
-    tab.act("switch", text=first)
+    assert not tab.act("switch", text=first)["said"]
     tab.act("non-target", radius=0.02, points=[[0.8, 0.3], [0.85, 0.4]])
     view = tab.erase()
     assert "adapted for 2 steps" in view["result"]["models"]["fill"]

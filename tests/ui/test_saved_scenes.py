@@ -10,6 +10,8 @@ from eraselora import load_scene
 from eraselora.formats.photos.read import decode_photo
 from eraselora.formats.scene_file import encode_scene
 from harness import drawn
+from harness.tabs import Tab
+from tests.research.test_claims import repeats
 
 
 def picture(tab):
@@ -79,6 +81,12 @@ def test_what_was_unmarked_stays_so_in_a_saved_scene(runner, new_tab, scene, tmp
     other.erase()
     for each in (tab, other):
         assert np.array_equal(picture(each)[44:52, 26:50], scene.photo.rgb[44:52, 26:50])
+
+
+def test_a_bundle_from_the_page_repeats_an_adapted_result(space, ball_files, tmp_path):
+    (tab := Tab(space.address)).upload(*ball_files)
+    tab.erase(seed=3)
+    assert len(repeats(tab.download("evidence").content, tmp_path / "run")["losses"]) == 6
 
 
 def test_a_cancelled_try_leaves_the_seed_alone(tab):

@@ -4,7 +4,6 @@ Only the step in brightness across that outline counts, so the ground may be as 
 """
 
 import math
-from itertools import product
 
 import cv2
 import numpy as np
@@ -54,12 +53,11 @@ def cast_shadow(pixels: Pixels, target: Mask, usable: Mask) -> Mask:
 def _casts(box: Box) -> Field:
     """(casts, 2, 3): affine maps that leave one row near the target's foot where it is."""
     rows = box.bottom - np.array([0, 0.02, 0.05, 0.1]) * box.size[1]
-    casts = [
-        [[1, -slant, slant * row], [0, depth, (1 - depth) * row]]
-        for slant, depth, row in product(SLANTS, DEPTHS.ravel(), rows)
-        if depth < 0 or abs(slant) > UPRIGHT
-    ]
-    return np.array(casts, np.float32)
+    slant, depth, row = (each.ravel() for each in np.meshgrid(SLANTS, DEPTHS, rows, indexing="ij"))
+    casts = np.array(
+        [[np.ones_like(row), -slant, slant * row], [np.zeros_like(row), depth, (1 - depth) * row]]
+    )
+    return casts.transpose(2, 0, 1)[(depth < 0) | (abs(slant) > UPRIGHT)].astype(np.float32)
 
 
 def _samples(body: Mask, casts: Field) -> tuple[Field, Field]:
@@ -71,9 +69,13 @@ def _samples(body: Mask, casts: Field) -> tuple[Field, Field]:
     outward = -np.dstack(np.gradient(blur(body.astype(np.float32), 2))[::-1])[points[:, 1], points[:, 0]]
     inward = points - np.arange(1, 9)[:, None, None] * _unit(outward)
     deepest = inward[sampled(depth, inward).argmax(axis=0), np.arange(POINTS)]
-    turn, move = casts[:, :, :2].transpose(0, 2, 1), casts[:, None, :, 2]
-    beyond = REACH * _unit(outward @ np.linalg.inv(casts[:, :, :2]))
-    return deepest @ turn + move, points @ turn + move + beyond
+    inner, edge = (
+        np.tensordot(casts, np.vstack([each.T, np.ones(POINTS)], dtype=np.float32), 1)
+        for each in (deepest, points)
+    )
+    normals = np.tensordot(np.linalg.inv(casts[:, :, :2]), outward.T, (1, 0))
+    beyond = REACH * normals / (np.hypot(normals[:, :1], normals[:, 1:]) + 1e-9)
+    return inner.transpose(0, 2, 1), (edge + beyond).transpose(0, 2, 1)
 
 
 def _darker_around(shape: Mask, grey: Field, step: float, usable: Mask) -> Mask:

@@ -17,7 +17,8 @@ TIME_AN_ERASE = """async () => {
         return (performance.now() - started) / 1000;
     };
     document.querySelector("#erase").click();
-    return [await until((shows) => shows !== "photo,marks"), await until((shows) => shows === "photo")];
+    const preview = await until((shows) => shows !== "photo,marks");
+    return [preview, await until((shows) => ["photo", "photo,doubtful"].includes(shows))];
 }"""
 
 

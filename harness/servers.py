@@ -161,10 +161,8 @@ class Scheduler(ThreadingHTTPServer):
     Tokens in `expired` are refused as ZeroGPU refuses them.
     """
 
-    def __init__(self, card="none"):
-        """`card` is the id of the GPU that it hands out."""
+    def __init__(self):
         super().__init__(("127.0.0.1", 0), _SchedulerHandler)
-        self.card = card
         self.calls, self.refusal, self.taken, self._taking = [], None, set(), threading.Lock()
         self.expired = set()
         self.variables = {
@@ -199,7 +197,7 @@ class _SchedulerHandler(BaseHTTPRequestHandler):
             grant = {
                 "idle": True,
                 "nvidiaIndex": card,
-                "nvidiaUUID": self.server.card,
+                "nvidiaUUID": "uuid",
                 "allowToken": str(card),
             }
             status, body = (

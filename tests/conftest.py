@@ -21,7 +21,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """tiny("sd3") is the folder of that small random model."""
-    from harness import tiny_models
+    from tests import tiny_models
 
     return cache(lambda name: tiny_models.save(name, tmp_path_factory.mktemp(name)))
 

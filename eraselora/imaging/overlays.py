@@ -1,6 +1,7 @@
 """The three labels, drawn over the photo."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import cycle
 from typing import NamedTuple
 
@@ -65,6 +66,7 @@ def dashed(mask: Mask, colour: str) -> Image.Image:
     return layer
 
 
+@lru_cache(8)  # every stroke asks again
 def _stripes(size: Size, count: int) -> Mask:
     across, down = (np.arange(side, dtype=np.int32) for side in size)
     return np.add.outer(down, across) // max(2, max(size) // count) % 2 == 0

@@ -13,6 +13,7 @@ from eraselora.fill.brsa.lora import fresh_lora
 from eraselora.imaging.shapes import overlap
 from eraselora.models.backbones import load_backbone
 from eraselora.models.backbones.folded_padding import T5_ROWS
+from eraselora.research.speed import benchmark
 from eraselora.research.speed.operations import job_tflop
 from eraselora.research.speed.photos import example_photos
 from eraselora.research.speed.plain_loop import PlainLoop, plain_loop
@@ -20,7 +21,8 @@ from eraselora.research.speed.plain_photo import PlainPipeline
 from eraselora.research.speed.random_sd3 import BLOCKS, random_example, random_pipeline, random_prompt
 from eraselora.values.scene import union
 from eraselora.values.settings import PROFILES, Recipe
-from harness import drawn
+from harness import drawn, offline
+from harness.servers import free_port
 
 CPU = torch.device("cpu")
 
@@ -98,3 +100,12 @@ def test_the_quick_outlines_are_those_of_the_full_size_model_in_float32(real_era
     plain = PlainPipeline(real_eraser.models).analyse(photo, nothing := drawn.block(photo.shape, 0, 0, 1, 1))
     quick = [each.mask for each in real_eraser.analyst.locator.survey(photo) if each.confidence > 0.8]
     assert overlap(union([nothing, *quick]), plain) > 0.85
+
+
+def test_without_a_network_the_whole_job_is_timed_without_the_small_models(tiny, hub_at, scene):
+    hub_at(f"http://127.0.0.1:{free_port()}")
+    recipe = PROFILES["gpu"][1].changed(window=64, steps=2, sampling_steps=2, samples=1)
+    backbone = offline.eraser(backbone=tiny("sd3"), device="cpu").backbone
+    timings, missing = benchmark._gpu_profile(backbone, recipe, [(scene.photo.rgb, scene.mask)])
+    assert {"adapt", "sample"} <= set(timings["ours"])
+    assert list(missing) == ["the analysis, the draft's models and their memory"]

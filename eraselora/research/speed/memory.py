@@ -37,7 +37,7 @@ def plan_gigabytes(plan: CardPlan) -> dict[str, float]:
     }
 
 
-def reasoner_config(name: str) -> transformers.InternVLConfig:
+def _reasoner_gb(name: str) -> float:
     width, inner, heads, key_heads = _LANGUAGE_MODELS[name]
     text = transformers.Qwen2Config(
         vocab_size=151674,
@@ -47,12 +47,9 @@ def reasoner_config(name: str) -> transformers.InternVLConfig:
         num_attention_heads=heads,
         num_key_value_heads=key_heads,
     )
-    return transformers.InternVLConfig(text_config=text, tie_word_embeddings=False)
-
-
-def _reasoner_gb(name: str) -> float:
+    config = transformers.InternVLConfig(text_config=text, tie_word_embeddings=False)
     with META:
-        return _weights_gb(transformers.InternVLForConditionalGeneration(reasoner_config(name)).bfloat16())
+        return _weights_gb(transformers.InternVLForConditionalGeneration(config).bfloat16())
 
 
 @cache

@@ -194,12 +194,7 @@ class _SchedulerHandler(BaseHTTPRequestHandler):
             if refusal == "hang up":
                 return
             card = None if refusal else self.server.take_card()
-            grant = {
-                "idle": True,
-                "nvidiaIndex": card,
-                "nvidiaUUID": "uuid",
-                "allowToken": str(card),
-            }
+            grant = {"idle": True, "nvidiaIndex": card, "nvidiaUUID": "uuid", "allowToken": str(card)}
             status, body = (
                 (refusal, None) if isinstance(refusal, int) else (429, refusal) if refusal else (200, grant)
             )

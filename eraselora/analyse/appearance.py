@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eraselora.imaging.resize import resize
+from eraselora.models.close_ups import unit
 from eraselora.values.scene import Mask
 from eraselora.values.sizes import size_of
 
@@ -21,11 +22,8 @@ class Appearance:
 
     def of(self, mask: Mask) -> NDArray[np.float32]:
         """A vector of length 1, so that the product of two is their likeness."""
-        mean = np.tensordot(self.cover(mask), self._features, 2)
-        return mean / (np.linalg.norm(mean) + 1e-9)
+        return unit(np.tensordot(self.cover(mask), self._features, 2))
 
     def likeness(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         """Each cell's, from -1 to 1."""
-        return np.divide(
-            self._features @ vector, np.linalg.norm(self._features, axis=2) + 1e-9, dtype=np.float32
-        )
+        return unit(self._features) @ vector

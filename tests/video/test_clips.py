@@ -43,7 +43,7 @@ def record(path, codec="libx264", format="yuv420p", sound="aac", tags=(1, 1, 1, 
         video = output.add_stream(
             codec, RATE, {"x265-params": "log-level=none"} if codec == "libx265" else {}
         )
-        video.cctx.width, video.cctx.height, video.cctx.pix_fmt = 128, 96, format
+        video.codec_context.width, video.codec_context.height, video.codec_context.pix_fmt = 128, 96, format
         for name, value in zip(TAGS, tags, strict=True):
             setattr(video.codec_context, name, 2 if name == "color_range" and "yuvj" in format else value)
         if turn:

@@ -106,7 +106,7 @@ def clip(tmp_path):
     (tmp_path / "masks").mkdir()
     with av.open(tmp_path / "clip.mp4", "w") as output:
         video, audio = output.add_stream("libx264", RATE, {"crf": "10"}), output.add_stream("aac", 48_000)
-        video.cctx.height, video.cctx.width = SHAPE
+        video.codec_context.height, video.codec_context.width = SHAPE
         for index, (frame, mask, _) in enumerate(shot(10)):
             output.mux(video.encode(av.VideoFrame.from_ndarray(frame.pixels, format="rgb24")))
             Image.fromarray(mask).save(tmp_path / f"masks/frame{index + 1}.png")

@@ -16,9 +16,8 @@ _FEW_TOKENS: dict[str, dict[str, Any]] = {
     "idefics3": {"do_image_splitting": False},
     "smolvlm": {"do_image_splitting": False},
     "internvl": {"max_patches": 4},
-    "qwen2_5_vl": {
-        "size": {"shortest_edge": 56**2, "longest_edge": 896**2}
-    },  # areas, in spite of their names
+    # These "edges" are areas, in spite of their names.
+    "qwen2_5_vl": {"size": {"shortest_edge": 56**2, "longest_edge": 896**2}},
 }
 
 

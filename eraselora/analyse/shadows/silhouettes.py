@@ -74,7 +74,7 @@ def _samples(body: Mask, casts: Field) -> tuple[Field, Field]:
         for each in (deepest, points)
     )
     normals = np.tensordot(np.linalg.inv(casts[:, :, :2]), outward.T, (1, 0))
-    beyond = REACH * normals / (np.hypot(normals[:, :1], normals[:, 1:]) + 1e-9)
+    beyond = REACH * _unit(normals)
     return inner.transpose(0, 2, 1), (edge + beyond).transpose(0, 2, 1)
 
 
@@ -87,4 +87,5 @@ def _darker_around(shape: Mask, grey: Field, step: float, usable: Mask) -> Mask:
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    """The second axis holds x and y."""
+    return vectors / (np.hypot(vectors[:, :1], vectors[:, 1:]) + 1e-9)

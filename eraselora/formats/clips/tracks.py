@@ -30,10 +30,8 @@ class Tracks:
             if stream.codec_context and self._fits(stream):
                 track, convert = output.add_stream_from_template(stream), _copied
             elif stream.codec_context and stream.type == "audio":
-                track, convert = (
-                    output.add_stream(audio_codec, 48_000, layout=stream.codec_context.layout),
-                    _sound_again,
-                )
+                layout = stream.codec_context.layout
+                track, convert = output.add_stream(audio_codec, 48_000, layout=layout), _sound_again
             elif name in _TEXT:
                 track, convert = output.add_mux_stream(text_codec), _words_again(name, text_codec)
             else:

@@ -107,11 +107,8 @@ def _video_stream(output: Any, codec: str, format: str, first: Frame, original: 
         codec, (original and original.guessed_rate) or 1 / first.duration, _QUALITY.get(codec)
     )
     encoder = video.codec_context
-    (encoder.height, encoder.width), encoder.pix_fmt, encoder.time_base = (
-        first.pixels.shape[:2],
-        format,
-        _TICK,
-    )
+    encoder.height, encoder.width = first.pixels.shape[:2]
+    encoder.pix_fmt, encoder.time_base = format, _TICK
     for name, value in colour_tags(first).items() if codec != "gif" else ():
         setattr(encoder, name, value)
     if original:

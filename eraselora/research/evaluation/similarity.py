@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from eraselora.imaging.resize import resize
+from eraselora.models.close_ups import unit
 from eraselora.models.memo import Memo
 from eraselora.models.patch_features import PatchFeatures
 from eraselora.research.evaluation.fidelity import ssim
@@ -40,5 +41,4 @@ def background_preservation(photo: Pixels, result: Pixels, mask: Mask) -> float:
 def _direction(features: Features, region: Mask) -> Features:
     """The unit mean feature, with each patch weighted by the share of it that the region covers."""
     cover = resize(region.astype(np.float32), (SIDE, SIDE)).clip(0, 1)
-    mean = np.tensordot(resize(cover, features.shape[:2]), features, 2)
-    return np.divide(mean, np.linalg.norm(mean) + 1e-9, dtype=np.float32)
+    return unit(np.tensordot(resize(cover, features.shape[:2]), features, 2))

@@ -170,7 +170,10 @@ def test_tabs_that_act_at_once_get_only_what_they_were_shown_and_the_queue_drain
                 person.edit(rng, do)
 
     def play(rng):
-        for _ in range(100):
+        for turn in range(300):
+            # Timing decides how many shares and downloads meet a result, so play on until one of each has.
+            if turn >= 100 and links and True in downloads:
+                break
             with (person := rng.choice(people)).busy:
                 take_a_turn(rng, person)
 
